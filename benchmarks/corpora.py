@@ -73,7 +73,9 @@ def _fill_cache(
     time.sleep(2)  # Files are remembered only once they have settled.
     blank = probe(next(folder.iterdir()))
     # The copies are all alike, so one probe stands for every one.
-    with patch.object(sources, "probe", lambda at, _: replace(blank, path=at, sound_path=at)):
+    with patch.object(
+        sources, "probe", lambda at, *_, **__: replace(blank, path=at, sound_path=at)
+    ):
         corpus = open_corpus(folder, workspace.cache, "sound")
     for source in corpus.sources:
         for piece in cut(source):

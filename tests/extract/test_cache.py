@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -10,9 +10,11 @@ import pytest
 import earsight
 from earsight import EarsightError
 from earsight.api.steps.inputs import open_corpus
-from earsight.extract import piece, sources
+from earsight.base import digests
+from earsight.extract import piece, sources, stretch
 from earsight.extract.extraction import extract
 from earsight.media.blocks import SoundRequest
+from earsight.media.read import read_blocks
 from earsight.runtime.workspace import Workspace
 
 
@@ -40,7 +42,7 @@ def steps(*levels):
 
 
 def test_a_recording_replaced_in_place_is_read_again(tmp_path, write_wav, monkeypatch):
-    monkeypatch.setattr(sources, "_SETTLED_NS", 0)
+    monkeypatch.setattr(digests, "_SETTLED_NS", 0)
     wav = write_wav(tmp_path / "a.wav", steps(1, 2, 3), 8000)
     before = wav.stat()
     assert peaks(wav, tmp_path / "cache") == [[1 / 64, 2 / 64, 3 / 64]]
@@ -63,13 +65,13 @@ def test_equal_names_are_kept_apart_and_a_moved_folder_is_not_decoded(
     for level in (1, 2):
         write_wav(tmp_path / "here" / f"day{level}" / "a.wav", steps(level), 8000)
     assert peaks(tmp_path / "here", tmp_path / "cache") == [[1 / 64], [2 / 64]]
-    monkeypatch.setattr(piece, "read_blocks", None)
+    monkeypatch.setattr(stretch, "read_blocks", None)
     moved = (tmp_path / "here").rename(tmp_path / "there")
     assert peaks(moved, tmp_path / "cache") == [[1 / 64], [2 / 64]]
 
 
 def test_a_damaged_entry_is_computed_again(tmp_path, write_wav, monkeypatch):
-    monkeypatch.setattr(sources, "_SETTLED_NS", 0)
+    monkeypatch.setattr(digests, "_SETTLED_NS", 0)
     wav, cache = write_wav(tmp_path / "a.wav", steps(*range(1, 26)), 8000), tmp_path / "cache"
     right = peaks(wav, cache)
     files = {path: path.read_bytes() for path in cache.rglob("*") if path.is_file()}
@@ -82,6 +84,40 @@ def test_a_damaged_entry_is_computed_again(tmp_path, write_wav, monkeypatch):
             path.write_bytes(damaged)
             assert peaks(wav, cache) == right
         path.write_bytes(whole)
+
+
+def test_sound_alone_shares_the_fingerprint_but_not_the_description(street, tmp_path, monkeypatch):
+    monkeypatch.setattr(digests, "_SETTLED_NS", 0)
+    clip = street / "street1-1.mp4"
+    [heard] = open_corpus(clip, tmp_path, "sound alone").sources
+    monkeypatch.setattr(sources, "file_digest", None)
+    [seen] = open_corpus(clip, tmp_path, "picture").sources
+    assert seen.recording.picture_size and heard.fingerprint == seen.fingerprint
+    assert heard.recording == replace(seen.recording, picture_size=None)
+    monkeypatch.setattr(sources, "probe", None)
+    assert open_corpus(clip, tmp_path, "sound alone").sources == (heard,)
+
+
+def test_a_long_recording_is_opened_a_few_times_and_resumes_by_the_piece(
+    tmp_path, write_wav, monkeypatch
+):
+    monkeypatch.setattr(piece, "PIECE_SECONDS", 10)
+    monkeypatch.setattr(stretch, "_STRETCHES_PER_RECORDING", 2)
+    spans = []
+
+    def read(recording, **asked):
+        spans.append((asked["start_seconds"], asked["end_seconds"]))
+        for block in read_blocks(recording, **asked):
+            if block.start_seconds == 20 and asked["start_seconds"] == 0:
+                raise EarsightError("the disk went away")
+            yield block
+
+    monkeypatch.setattr(stretch, "read_blocks", read)
+    wav = write_wav(tmp_path / "a.wav", steps(*range(63)), 8000)
+    assert peaks(wav, tmp_path / "cache") == []
+    assert sorted(spans) == [(0, 40), (40, 70)]
+    assert peaks(wav, tmp_path / "cache") == [[level / 64 for level in range(63)]]
+    assert spans[2:] == [(20, 40)]
 
 
 @pytest.mark.parametrize("seconds", [10, 30])

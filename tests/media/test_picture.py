@@ -92,3 +92,8 @@ def test_pixels_that_are_not_square(tmp_path):
     path = still(tmp_path / "a.mp4", planes, "yuv444p", sample_aspect_ratio=Fraction(2))
     assert probe(path).picture_size == (128, 64)
     assert look(path, FrameRequest(1, 32, 32))[0].shape == (1, 16, 32, 3)
+
+    # The shape may be stated only inside the video stream, and not in the file's own header.
+    assert b"pasp" in (data := path.read_bytes())
+    path.write_bytes(data.replace(b"pasp", b"free"))
+    assert probe(path).picture_size == (128, 64)

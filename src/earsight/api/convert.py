@@ -147,7 +147,7 @@ def _write_raven(events: Events, path: Path, source: Scores | Events) -> list[st
     guessed = len(needed)
     for file in track(needed, "Measuring recordings"):
         with suppress(EarsightError):
-            durations[file] = probe(file).duration_seconds
+            durations[file] = probe(file, picture=False).duration_seconds
             guessed -= 1
     text = partial(raven.text_of, durations_seconds=durations)
     if path.suffix:

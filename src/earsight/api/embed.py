@@ -71,7 +71,7 @@ def embed(
     check_output(path, as_paths(inputs))
     settings = sounds_recipe(recipe, set, sound_encoder=sound_encoder)
     workspace = Workspace.choose(cache, device, ray)
-    corpus = open_corpus(inputs, workspace.cache, "either" if image_encoder else "sound")
+    corpus = open_corpus(inputs, workspace.cache, "either" if image_encoder else "sound alone")
     corpus, _ = place(corpus, None)  # An input table may give sound offsets.
     columns: dict[str, Embedder] = {
         "embedding": SoundEmbedder(prepare(settings.sound_encoder, workspace))

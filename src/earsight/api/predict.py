@@ -55,7 +55,7 @@ def predict(
     # A run's graphs are for the CPU, so no GPU is looked for.
     workspace = Workspace.choose(cache, "cpu" if device == "auto" else device, ray)
     predictor = predictor_of(opened, workspace)
-    corpus = open_corpus(inputs, workspace.cache, "sound" if sounds else "either")
+    corpus = open_corpus(inputs, workspace.cache, "sound alone" if sounds else "either")
     corpus, places = place(corpus, sites)
     extraction = extract(corpus.sources, predictor.extractors, workspace)
     corpus = corpus.after(extraction)

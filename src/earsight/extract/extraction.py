@@ -7,9 +7,10 @@ from pathlib import Path
 from earsight.base.errors import EarsightError, Skipped
 from earsight.base.progress import progress
 from earsight.extract.local import run_locally
-from earsight.extract.piece import Extractor, Task, cut, run_piece
+from earsight.extract.piece import Extractor, cut
 from earsight.extract.sources import Source
 from earsight.extract.store import Arrays, join
+from earsight.extract.stretch import Stretch, plan, run_stretch
 from earsight.runtime.workspace import Workspace
 
 
@@ -26,7 +27,7 @@ class Extraction:
         for piece in cut(source):
             entry = piece.entry(extractor, self.cache)
             if (arrays := entry.read()) is None:
-                problems = run_piece(piece, [extractor], self.cache)
+                problems = run_stretch(Stretch([piece], [extractor]), self.cache)
                 if (arrays := entry.read()) is None:
                     raise EarsightError(
                         str(problems[0]) if problems else f"cannot read {entry.path}"
@@ -42,28 +43,27 @@ def extract(
     sources: Sequence[Source], extractors: Sequence[Extractor], workspace: Workspace
 ) -> Extraction:
     """Fill the cache. Each recording is decoded once, for the extractors that apply to it."""
-    tasks: list[Task] = []
+    stretches: list[Stretch] = []
     problems: list[Skipped] = []
     for source in sources:
         recording = source.recording
         faults = list(recording.faults)
         wanted = [extractor for extractor in extractors if extractor.requests(recording)]
-        for piece in cut(source):
+        pieces, missing = cut(source), []
+        for piece in pieces:
             stored = [piece.entry(extractor, workspace.cache).faults() for extractor in wanted]
             faults += [fault for found in stored for fault in found or ()]
-            if missing := [one for one, found in zip(wanted, stored, strict=True) if found is None]:
-                tasks.append((piece, missing))
+            missing.append([one for one, had in zip(wanted, stored, strict=True) if had is None])
+        stretches += plan(pieces, missing)
         problems += [Skipped(recording.path, fault, partly_read=True) for fault in faults]
-    if tasks:
-        with progress(
-            "Watching and listening", sum(piece.seconds for piece, _ in tasks)
-        ) as advance:
+    if stretches:
+        with progress("Watching and listening", sum(one.seconds for one in stretches)) as advance:
             if workspace.ray is None:
-                outcomes = run_locally(tasks, workspace.cache, advance)
+                outcomes = run_locally(stretches, workspace.cache, advance)
             else:
                 from earsight.extract.cluster import run_on_ray
 
-                outcomes = run_on_ray(tasks, workspace, advance)
+                outcomes = run_on_ray(stretches, workspace, advance)
         problems += [problem for outcome in outcomes for problem in outcome]
 
     # One line per file: that it was left out, or else its first fault.

@@ -1,4 +1,4 @@
-"""Run pieces on this machine."""
+"""Run stretches on this machine."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,22 +7,22 @@ from pathlib import Path
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.errors import Skipped
 from earsight.extract.cores import share_out
-from earsight.extract.piece import Task, run_piece
+from earsight.extract.stretch import Stretch, run_stretch
 
 _SECONDS_WORTH_A_PROCESS = 60
 
 
 def run_locally(
-    tasks: Sequence[Task], cache: Path, advance: Callable[[float], None]
+    stretches: Sequence[Stretch], cache: Path, advance: Callable[[float], None]
 ) -> list[list[Skipped]]:
-    """Run a piece per core. Long pieces go first, so that the cores finish together."""
-    order = sorted(range(len(tasks)), key=lambda index: -tasks[index][0].seconds)
+    """Run a stretch per core. Long ones go first, so that the cores finish together."""
+    order = sorted(range(len(stretches)), key=lambda index: -stretches[index].seconds)
     outcomes = share_out(
         [
-            (str(piece.source.recording.path), partial(run_piece, piece, extractors, cache))
-            for piece, extractors in (tasks[index] for index in order)
+            (str(stretch.recording.path), partial(run_stretch, stretch, cache))
+            for stretch in (stretches[index] for index in order)
         ],
         lambda: advance(BLOCK_SECONDS),
-        worth_processes=sum(piece.seconds for piece, _ in tasks) // _SECONDS_WORTH_A_PROCESS,
+        worth_processes=sum(stretch.seconds for stretch in stretches) // _SECONDS_WORTH_A_PROCESS,
     )
     return [outcome for _, outcome in sorted(zip(order, outcomes, strict=True))]

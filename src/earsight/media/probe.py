@@ -23,17 +23,19 @@ _LENGTH_TOLERANCE = 0.25
 _PLAUSIBLE_YEARS = range(1990, 2100)
 
 
-def probe(path: Path, sound_file: Path | None = None) -> Recording:
+def probe(path: Path, sound_file: Path | None = None, *, picture: bool = True) -> Recording:
     """Describe a recording. `sound_file` takes the place of the file's own sound.
+
+    Without `picture`, a file that has sound is described as sound alone, and no frame is decoded.
 
     Raises:
         EarsightError: The file cannot be read, or is past a limit.
     """
-    recording = _probe_file(absolute_name(path))
+    recording = _probe_file(absolute_name(path), picture)
     if sound_file is None:
         return recording
     try:
-        sound = _probe_file(absolute_name(sound_file))
+        sound = _probe_file(absolute_name(sound_file), picture)
         if sound.sound_path is None:
             raise EarsightError(f"{sound.path} has no sound")
     except EarsightError as error:
@@ -55,14 +57,16 @@ def probe(path: Path, sound_file: Path | None = None) -> Recording:
     )
 
 
-def _probe_file(path: Path) -> Recording:
-    with Source(path) as source:
+def _probe_file(path: Path, picture: bool) -> Recording:
+    with Source(path, headers_only=True) as source:
         if source.audio:
             limits.check_sound(path, source.audio.sample_rate, source.audio.layout.nb_channels)
         recorded_at = _recorded_at(source.container.metadata)
-        size = _picture_size(source)
+        # Without sound, only the picture can tell a silent video from a file that is no use.
+        looked = picture or not source.audio
+        size = _picture_size(source) if looked else None
         faults = []
-        if source.video and not size:
+        if looked and source.video and not size:
             faults.append(_why_no_picture(source.video))
         if source.container.streams.audio and not source.audio:
             faults.append("has sound that cannot be decoded")
@@ -84,7 +88,8 @@ def _picture_size(source: Source) -> tuple[int, int] | None:
     frame = _first_frame(source, stream.codec_context)
     if frame is None:
         return None
-    width = max(1, round(frame.width * (stream.sample_aspect_ratio or 1)))
+    pixel_shape = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
+    width = max(1, round(frame.width * pixel_shape))
     limits.check_picture(source.path, width, frame.height)
     return (frame.height, width) if Orientation.of(frame).transposed else (width, frame.height)
 

@@ -74,10 +74,11 @@ class _Reader:
             if recording.sound_path == recording.path and not recording.sound_offset_seconds:
                 wanted.append("audio")
             else:
-                source = files.enter_context(Source(recording.sound_path))
+                source = files.enter_context(Source(recording.sound_path, headers_only=True))
                 self._start(source, ["audio"], start, recording.sound_offset_seconds)
         if wanted:
-            self._start(files.enter_context(Source(recording.path)), wanted, start, 0)
+            source = Source(recording.path, headers_only="video" not in wanted)
+            self._start(files.enter_context(source), wanted, start, 0)
 
     def _start(self, source: Source, kinds: Sequence[Kind], start: float, offset: float) -> None:
         margins: dict[Kind, float] = {}

@@ -14,7 +14,7 @@ class Recording:
     sound_path: Path | None
     """`path` itself, a separate sound file, or None when there is no sound."""
     picture_size: tuple[int, int] | None
-    """Width and height as displayed, or None when there is no picture."""
+    """Width and height as displayed, or None when there is no picture or none was asked for."""
     duration_seconds: float
     recorded_at: datetime | None = None
     sound_offset_seconds: float = 0.0

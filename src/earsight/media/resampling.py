@@ -29,7 +29,7 @@ def resample(samples: Floats, from_rate: int, to_rate: int) -> Floats:
     except Empty:
         resampler, owed = av.AudioResampler("fltp", layout, to_rate, threads=1), 0
 
-    padded = np.pad(samples.astype(np.float32), [(0, 0), (0, -samples.shape[1] % from_rate)])
+    padded = np.pad(samples, [(0, 0), (0, -samples.shape[1] % from_rate)])
     frame = av.AudioFrame.from_ndarray(padded, "fltp", layout)
     frame.sample_rate = from_rate
     parts = [part.to_ndarray() for part in resampler.resample(frame)]

@@ -10,14 +10,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
 
-from earsight.base.arrays import Array, Bools, Floats
+from earsight.base.arrays import Bools, Floats
 from earsight.media import limits
 from earsight.media.blocks import Sound, SoundRequest
-from earsight.media.mixing import mix_weights
+from earsight.media.mixing import mix
 from earsight.media.resampling import LEAD_SECONDS, resample
 from earsight.media.source import Stamped
 
@@ -38,18 +39,22 @@ class _Run:
     """Frames that follow one another without a break, in one format."""
 
     start_seconds: float
-    form: tuple[int, str, str]
-    channel_names: tuple[str, ...]
-    packed: bool
-    parts: list[Array] = field(default_factory=list)
+    form: tuple[int, av.AudioLayout, str]
+    """The rate, the channels and the sample format."""
+    frames: av.AudioFifo = field(default_factory=av.AudioFifo)
     length: int = 0
+
+    def add(self, frame: av.AudioFrame) -> None:
+        frame.pts = None  # Else the queue would refuse the least jitter.
+        self.frames.write(frame)
+        self.length += frame.samples
 
     def samples(self) -> Floats:
         """Join the frames as `[channel, sample]` floats with a full scale of 1."""
-        joined = np.concatenate(self.parts, axis=1)
-        self.parts.clear()
-        if self.packed:
-            joined = joined.reshape(-1, len(self.channel_names)).T
+        frame = cast(av.AudioFrame, self.frames.read())
+        joined = frame.to_ndarray()
+        if frame.format.is_packed:
+            joined = joined.reshape(-1, frame.layout.nb_channels).T
         with np.errstate(over="ignore", invalid="ignore"):
             floats = np.ascontiguousarray(joined, dtype=np.float32)
         if joined.dtype.kind == "u":
@@ -93,8 +98,9 @@ class SoundTrack:
         damaged = any(start <= seconds < end for seconds in failures)
         answers = {request: silence(request, end - start) for request in requests}
         heard = np.zeros(max(1, round((end - start) * _TICKS)), bool)
-        for form in dict.fromkeys(run.form for run in runs):
-            alike = [run for run in runs if run.form == form]
+        while runs:
+            alike = [run for run in runs if run.form == runs[0].form]
+            runs = [run for run in runs if run.form != alike[0].form]
             damaged |= _render(alike, start, end, answers, heard)
         for sound in answers.values():
             for second in range(len(sound.known)):
@@ -106,17 +112,15 @@ class SoundTrack:
         runs: list[_Run] = []
         failures: list[float] = []
         for seconds, frame in self._frames(packets, failures):
-            form = frame.sample_rate, frame.layout.name, frame.format.name
+            form = frame.sample_rate, frame.layout, frame.format.name
             run = runs[-1] if runs and runs[-1].form == form else None
             following = run.start_seconds + run.length / form[0] if run else math.inf
             if run is None or (seconds is not None and abs(seconds - following) > _JITTER_SECONDS):
                 if seconds is None:
                     continue
                 limits.check_sound(self._path, frame.sample_rate, frame.layout.nb_channels)
-                names = tuple(channel.name for channel in frame.layout.channels)
-                runs.append(run := _Run(seconds, form, names, frame.format.is_packed))
-            run.parts.append(frame.to_ndarray())
-            run.length += frame.samples
+                runs.append(run := _Run(seconds, form))
+            run.add(frame)
         return runs, failures
 
     def _frames(
@@ -154,7 +158,8 @@ def _render(
     heard: Bools,
 ) -> bool:
     """Add runs of one format to the answers, mark what they cover, and tell of invalid samples."""
-    rate, names = runs[0].form[0], runs[0].channel_names
+    rate, layout, _ = runs[0].form
+    names = [channel.name for channel in layout.channels]
     lead, length = LEAD_SECONDS * rate, round((end - start) * rate)
     placed = np.zeros((len(names), lead + length + round(_POST_ROLL_SECONDS * rate)), np.float32)
     covered = np.zeros(placed.shape[1], bool)
@@ -177,7 +182,7 @@ def _render(
     heard |= covered[lead + ((np.arange(len(heard)) + 0.5) * rate / _TICKS).astype(int)]
 
     for request, sound in answers.items():
-        mixed = mix_weights(placed[:, inside], names, request.channels) @ placed
+        mixed = mix(placed, names, request.channels, inside)
         resampled = resample(mixed, rate, request.sample_rate)
         count = min(resampled.shape[1], sound.samples.shape[1])
         sound.samples[:, :count] += resampled[:, :count]

@@ -1,10 +1,9 @@
 """One open file: its chosen streams, and its packets on the recording's clock."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import av
 from av.container import InputContainer
@@ -28,8 +27,7 @@ _OPTIONS = {
 _MAX_READ_ERRORS = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Stamped:
+class Stamped(NamedTuple):
     """A packet, with times in seconds from the start of the file's earliest stream."""
 
     packet: "av.Packet[Any]"
@@ -43,10 +41,16 @@ class Stamped:
 
 
 class Source:
-    """An open recording. Only the named file is ever read."""
+    """An open recording. Only the named file is ever read.
 
-    def __init__(self, path: Path) -> None:
+    FFmpeg opens a file by decoding a frame, which takes ten times as long as the rest. With
+    `headers_only`, it does not in an MP4, whose index gives every time. What only a decoder knows,
+    such as interlacing, is then missing from the video stream.
+    """
+
+    def __init__(self, path: Path, *, headers_only: bool = False) -> None:
         self.path = path
+        self._headers_only = headers_only
         self._open()
         self.format = self.container.format.name.split(",")[0]
         self.size_bytes = self.container.size or 0
@@ -59,7 +63,7 @@ class Source:
         self.container.close()
 
     def _open(self) -> None:
-        self.container = _open_container(self.path)
+        self.container = _open_container(self.path, self._headers_only)
         streams = self.container.streams
         pictures = [s for s in streams.video if not s.disposition & Disposition.attached_pic]
         best_picture, best_sound = streams.best("video"), streams.best("audio")
@@ -81,8 +85,11 @@ class Source:
             self.container.close()
             self._open()
 
-    def seek(self, seconds: float, kind: Kind | None = None) -> bool:
-        """Ask for the keyframe before a time. Some formats land later, so check what comes."""
+    def seek(self, seconds: float, kind: Kind | None = None, *, any_frame: bool = False) -> bool:
+        """Ask for the keyframe before a time. Some formats land later, so check what comes.
+
+        With `any_frame`, ask for the time itself, where decoding may not be able to begin.
+        """
         self._at_start = False
         stream = {"video": self.video, "audio": self.audio, None: self.video or self.audio}[kind]
         if stream is None or not stream.time_base:
@@ -91,7 +98,9 @@ class Source:
             return False  # FFmpeg would go by the header's byte rate, which is rounded or wrong.
         try:
             self.container.seek(
-                int((seconds + self.zero_seconds) / stream.time_base), stream=stream
+                int((seconds + self.zero_seconds) / stream.time_base),
+                stream=stream,
+                any_frame=any_frame,
             )
         except (av.FFmpegError, OverflowError):
             return False
@@ -163,29 +172,36 @@ class Source:
         return True
 
 
-def _open_container(path: Path) -> InputContainer:
+def _open_container(path: Path, headers_only: bool) -> InputContainer:
     if reason := why_not_a_file(path):
         raise EarsightError(f"{path} {reason}")
+    try:
+        with path.open("rb") as file:
+            head = file.read(12)
+    except OSError as refusal:
+        raise EarsightError(f"{path} cannot be read: {refusal.strerror}") from refusal
+    options = {"max_pixels": str(limits.MAX_PIXELS)}
+    if headers_only and _is_mp4(head):
+        options["skip_frame"] = "all"
     try:
         return av.open(
             str(path.absolute()),
             metadata_errors="replace",
             container_options=_OPTIONS,
-            options={"max_pixels": str(limits.MAX_PIXELS)},
+            options=options,
         )
     except av.FFmpegError as error:
-        raise EarsightError(f"{path} {_why_unreadable(path, error)}") from error
+        raise EarsightError(f"{path} {_why_unreadable(head, error)}") from error
 
 
-def _why_unreadable(path: Path, error: av.FFmpegError) -> str:
-    try:
-        with path.open("rb") as file:
-            head = file.read(12)
-    except OSError as refusal:
-        return f"cannot be read: {refusal.strerror}"
+def _is_mp4(head: bytes) -> bool:
+    return head[4:8] == b"ftyp"
+
+
+def _why_unreadable(head: bytes, error: av.FFmpegError) -> str:
     if not head:
         return "is empty"
-    if head[4:8] == b"ftyp":
+    if _is_mp4(head):
         return "has no usable index: the recording or the copy was probably interrupted"
     if head.startswith(b"\0\5\26\7"):
         return "is a macOS resource fork, not a recording"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earsight.base.atomic import draft_beside, writing
-from earsight.base.digests import file_digest
+from earsight.base.digests import file_digest, remembered_digest
 from earsight.base.errors import EarsightError
 from earsight.runs.manifest import MANIFEST, Manifest, read_manifest
 
@@ -43,7 +43,7 @@ class Run:
     def verified(self, name: str) -> tuple[Path, str]:
         """Give a file and its digest, if it is still as training wrote it."""
         path = self.path(name)
-        if (digest := file_digest(path)) != self.manifest.files.get(name):
+        if (digest := remembered_digest(path)) != self.manifest.files.get(name):
             raise EarsightError(f"{path} is damaged, or is not the file that {MANIFEST} describes")
         return path, digest
 

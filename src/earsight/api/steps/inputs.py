@@ -20,7 +20,8 @@ from earsight.tables.names import BareName
 from earsight.tables.read import is_table, read_table
 
 Inputs = str | Path | Sequence[str | Path]
-Need = Literal["sound", "picture", "either"]
+Need = Literal["sound", "sound alone", "picture", "either"]
+"""What each recording must have. With `sound alone`, its picture is not even looked at."""
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -118,7 +119,7 @@ def locate(files: Sequence[Path]) -> list[Path]:
 def open_corpus(inputs: Inputs | Listing, cache: Path, need: Need) -> Corpus:
     """Open every recording, and leave out those that lack what the command needs."""
     listing = inputs if isinstance(inputs, Listing) else list_inputs(inputs)
-    sources, unreadable = identify(listing.files, cache)
+    sources, unreadable = identify(listing.files, cache, picture=need != "sound alone")
     lacking = [(source, lacks(source.recording, need)) for source in sources]
     unfit = [Skipped(source.recording.path, reason) for source, reason in lacking if reason]
     return Corpus(
@@ -130,7 +131,7 @@ def open_corpus(inputs: Inputs | Listing, cache: Path, need: Need) -> Corpus:
 
 def lacks(recording: Recording, need: Need) -> str | None:
     """Say what a recording lacks, if anything, in words that follow its name."""
-    if need == "sound" and recording.sound_path is None:
+    if need in ("sound", "sound alone") and recording.sound_path is None:
         return f"has no sound track, and there is no {recording.path.stem}.wav beside it"
     if need == "picture" and recording.picture_size is None:
         return "has no picture"
