@@ -6,10 +6,10 @@ import torch
 from transformers import WhisperFeatureExtractor
 
 from earsight.networks.convert import load_network
-from earsight.networks.photographs import photographs
 from earsight.networks.spectrogram import PowerSpectrogram
 from earsight.recipes.networks import DetectorSettings, SoundEncoderSettings
 from earsight.runtime.cuda import TorchGraph
+from earsight.runtime.photographs import photographs
 
 
 def plainly(settings, batch, tmp_path):

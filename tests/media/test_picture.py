@@ -51,6 +51,24 @@ def test_tolerance_prefers_keyframes(tmp_path):
     assert making.numbers(images)[[1, 3]].tolist() == [35, 70]
 
 
+@pytest.mark.parametrize(("every", "expected"), [(10, [0, 10, 20, 30]), (25, [0, 12, 25, 31])])
+def test_the_earliest_frame_is_a_seconds_keyframe_or_its_first_reference(tmp_path, every, expected):
+    options = {"x264-params": f"keyint={every}:scenecut=0:bframes=2:b-adapt=0:b-pyramid=none"}
+    path = make(tmp_path, Make("a.mp4", audio=None, seconds=4, options=options))
+    images, _, _ = look(path, FrameRequest(1, 96, 64, tolerance_seconds=0.5, earliest=True))
+    assert making.numbers(images).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("fps", "shift", "expected"),
+    [(10, 0.2, [7, 17, 27]), (10, -0.2, [3, 13, 23]), (2, 0.2, [2, 4]), (2, -0.2, [0, 2, 4])],
+)
+def test_a_shift_is_at_least_one_frame(tmp_path, fps, shift, expected):
+    path = make(tmp_path, Make("a.mp4", audio=None, seconds=3, fps=fps))
+    images, _, _ = look(path, FrameRequest(1, 96, 64, shift_seconds=shift))
+    assert making.numbers(images).tolist() == expected
+
+
 @pytest.mark.parametrize("params", ["", "interlaced=1"])
 def test_fine_lines_and_combing_do_not_show(tmp_path, params):
     luma = np.full((128, 128), 16, np.uint8)
@@ -94,6 +112,7 @@ def test_pixels_that_are_not_square(tmp_path):
     assert look(path, FrameRequest(1, 32, 32))[0].shape == (1, 16, 32, 3)
 
     # The shape may be stated only inside the video stream, and not in the file's own header.
-    assert b"pasp" in (data := path.read_bytes())
+    data = path.read_bytes()
+    assert b"pasp" in data
     path.write_bytes(data.replace(b"pasp", b"free"))
     assert probe(path).picture_size == (128, 64)

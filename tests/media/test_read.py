@@ -83,6 +83,10 @@ def test_results_depend_on_neither_the_pieces_nor_the_other_requests(tmp_path, s
         FrameRequest(rate, 48, 32, tolerance_seconds=random.choice([0, 0.1, 1]))
         for rate in (0.15, 1, random.uniform(2, 9))
     ]
+    frames += [
+        FrameRequest(1, 48, 32, tolerance_seconds=0.5, earliest=True),
+        FrameRequest(1, 48, 32, tolerance_seconds=0.09, shift_seconds=random.choice([-0.2, 0.2])),
+    ]
     requests = {"sound": [MONO, SoundRequest(8000)], "frames": frames}
     whole = list(read_blocks(recording, **requests))
     assert not any(block.faults for block in whole)

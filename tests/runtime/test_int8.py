@@ -36,6 +36,36 @@ def network(activation="Relu"):
     return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
 
 
+def transformer():
+    """A layer norm with one huge channel feeds a large matrix, a small one, and the residual."""
+    random = np.random.default_rng(0)
+    shapes = {"up": (256, 512), "down": (512, 256), "small": (256, 256)}
+    weights = {name: random.normal(0, 0.05, shape).astype("f") for name, shape in shapes.items()}
+    weights["gain"] = np.r_[40, np.ones(255)].astype("f")
+    weights["up"][0] /= 40
+    graph = onnx.parser.parse_graph(
+        """block (float[1, 20, 256] x) => (float[1, 20, 256] y, float[1, 20, 256] residual) {
+            normal = LayerNormalization (x, gain)
+            wide = MatMul (normal, up)
+            active = Gelu (wide)
+            y = MatMul (active, down)
+            beside = MatMul (normal, small)
+            residual = Add (normal, beside)
+        }"""
+    )
+    graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in weights.items())
+    opsets = [helper.make_opsetid("", 20)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
+
+
+def matrices(model):
+    return {
+        tuple(tensor.dims): onnx.TensorProto.DataType.Name(tensor.data_type)
+        for tensor in model.graph.initializer
+        if len(tensor.dims) > 1
+    }
+
+
 def pictures(seed):
     return np.random.default_rng(seed).normal(size=(4, *SHAPE[1:])).astype(np.float32)
 
@@ -43,9 +73,11 @@ def pictures(seed):
 def test_all_but_the_first_convolution_become_integers():
     model = onnx.load_model_from_string(quantise(network(), pictures(1)))
     onnx.checker.check_model(model, full_check=True)
-    kinds = {tensor.name: tensor.data_type for tensor in model.graph.initializer}
-    assert kinds["stem"] == onnx.TensorProto.FLOAT
-    assert kinds["first.int8"] == kinds["second.int8"] == onnx.TensorProto.INT8
+    assert matrices(model) == {
+        (16, 3, 3, 3): "FLOAT",
+        (16, 16, 3, 3): "INT8",
+        (16, 16, 1, 1): "INT8",
+    }
 
 
 @pytest.mark.skipif(not has_bf16(), reason="int8 is used only on processors with bf16")
@@ -54,6 +86,21 @@ def test_int8_is_close_to_fp32_on_pictures_that_did_not_calibrate_it(tmp_path):
     exact = np.concatenate([session.run(None, {"x": one[None]})[0] for one in pictures(2)])
     graph = CpuGraph(lambda: quantise(network(), pictures(1)), "key", tmp_path, "int8")
     assert np.linalg.norm(graph(pictures(2))[0] - exact) < 0.02 * np.linalg.norm(exact)
+
+
+def test_a_transformers_large_matrix_survives_an_outlier_and_its_residual_is_untouched():
+    examples, [unseen] = np.split(np.random.default_rng(1).normal(size=(5, 1, 20, 256)), [4])
+    rounded = quantise(transformer(), examples[:, 0].astype("f"))
+    kinds = matrices(onnx.load_model_from_string(rounded))
+    assert kinds == {(256, 512): "INT8", (512, 256): "FLOAT", (256, 256): "FLOAT"}
+    options = onnxruntime.SessionOptions()  # Its integer kernels saturate on older processors.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    exact, found = (
+        onnxruntime.InferenceSession(graph, options).run(None, {"x": unseen.astype("f")})
+        for graph in (transformer(), rounded)
+    )
+    assert np.linalg.norm(found[0] - exact[0]) < 0.03 * np.linalg.norm(exact[0])
+    np.testing.assert_array_equal(found[1], exact[1])
 
 
 def test_a_network_without_relu_is_left_alone():

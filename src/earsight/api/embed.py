@@ -18,7 +18,7 @@ from earsight.base.clock import window_spans
 from earsight.base.errors import EarsightError, Skipped
 from earsight.base.progress import track
 from earsight.base.summary import TextTable
-from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder
+from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder, frame_request
 from earsight.extract.extraction import Extraction, extract
 from earsight.extract.piece import cut
 from earsight.extract.sources import windows_of
@@ -77,8 +77,10 @@ def embed(
         "embedding": SoundEmbedder(prepare(settings.sound_encoder, workspace))
     }
     if image_encoder:
-        network = prepare(ImageEncoderSettings(model=str(image_encoder)), workspace)
-        columns["image_embedding"] = ImageEmbedder(network, 1)
+        # What these embeddings are for is unknown, so nothing says that int8 would be as good.
+        picture = ImageEncoderSettings(model=str(image_encoder), precision="bf16")
+        network = prepare(picture, workspace)
+        columns["image_embedding"] = ImageEmbedder(network, frame_request(picture))
     extraction = extract(corpus.sources, list(columns.values()), workspace)
     corpus = corpus.after(extraction)
 

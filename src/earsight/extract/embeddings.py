@@ -1,6 +1,6 @@
 """Extractors that give an embedding for each second of sound, or of picture."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from earsight.extract.store import Arrays
 from earsight.media.blocks import Block, FrameRequest, Sound, SoundRequest
 from earsight.media.recording import Recording
 from earsight.networks.prepared import Network
+from earsight.recipes.networks import ImageEncoderSettings
 
 SILENCE = 1e-6
 """A second whose peak is below this (-120 dB) is digital silence: no microphone is so quiet."""
@@ -24,6 +25,13 @@ def fill_block(sound: Sound, sample_rate: int) -> Floats:
     samples = sound.samples[:, : BLOCK_SECONDS * sample_rate]
     missing = BLOCK_SECONDS * sample_rate - samples.shape[1]
     return np.pad(samples, ((0, 0), (0, missing)), "symmetric" if samples.size else "constant")
+
+
+def frame_request(settings: ImageEncoderSettings) -> FrameRequest:
+    """Ask for square frames, each from within its own second."""
+    rate, side, cheapest = settings.frames_per_second, settings.size, settings.frame == "cheapest"
+    near = (0.5 if cheapest else 0.4) / rate
+    return FrameRequest(rate, side, side, "stretch", "rgb", near, earliest=cheapest)
 
 
 @dataclass(frozen=True)
@@ -55,21 +63,17 @@ class ImageEmbedder:
     """Gives `embedding` (the mean over a second's frames) and `known`, ten rows for every block."""
 
     network: Network
-    frames_per_second: int
+    request: FrameRequest
 
     @property
     def key(self) -> str:
-        return digest_of("image", self.network.key, self.frames_per_second)
+        return digest_of("image", self.network.key, astuple(self.request))
 
     def requests(self, recording: Recording) -> list[FrameRequest]:
-        _, height, width, _ = self.network.card.input_shape
-        # Any frame from within the second will do, so take the cheapest.
-        near = 0.4 / self.frames_per_second
-        request = FrameRequest(self.frames_per_second, width, height, "stretch", "rgb", near)
-        return [request] if recording.picture_size else []
+        return [self.request] if recording.picture_size else []
 
     def __call__(self, block: Block, recording: Recording) -> Arrays:
-        frames = block.frames[self.requests(recording)[0]]
+        frames = block.frames[self.request]
         second = (frames.wanted_seconds - block.start_seconds).astype(int)
         total = np.zeros((BLOCK_SECONDS, self.network.card.output_shape[-1]), np.float32)
         if len(second):

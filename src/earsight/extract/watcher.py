@@ -1,6 +1,7 @@
 """The extractor that watches the picture: detections, their motion, and the picture's condition."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,11 +21,12 @@ from earsight.networks.prepared import Network, prepare
 from earsight.recipes.networks import DetectorSettings
 from earsight.runtime.workspace import Workspace
 
-_VERSION = 3
+_VERSION = 4
 """Raise this when the same frames would give other arrays."""
 _GREY_SIDE = 256
-_GREY_PER_SECOND = 5
 _TOLERANCE_SECONDS = 0.09
+_STEP_SECONDS = 0.2
+"""Motion is measured against the frame this much later, or failing that, earlier."""
 _SHORTEST_STEP_SECONDS = 0.1
 _SAME_OBJECT_OVERLAP = 0.7
 _SURE = 0.5
@@ -67,17 +69,18 @@ class Watcher:
         _, height, width, _ = self._network(recording).card.input_shape
         near = _TOLERANCE_SECONDS if self.motion else 0.0
         colour = FrameRequest(self.frames_per_second, width, height, tolerance_seconds=near)
-        # An odd multiple has a frame at each of the detector's times.
-        multiple = int(_GREY_PER_SECOND / self.frames_per_second) | 1
-        grey = FrameRequest(
-            multiple * self.frames_per_second, _GREY_SIDE, _GREY_SIDE, "inside", "grey", near
-        )
-        return [colour, grey] if self.motion else [colour]
+        if not self.motion:
+            return [colour]
+        grey = replace(colour, width=_GREY_SIDE, height=_GREY_SIDE, pixels="grey")
+        # At a high rate, the detector's own frames are near enough to one another.
+        far_apart = 1 / self.frames_per_second >= 2 * _STEP_SECONDS
+        shifts = (0.0, _STEP_SECONDS, -_STEP_SECONDS) if far_apart else (0.0,)
+        return [colour, *(replace(grey, shift_seconds=shift) for shift in shifts)]
 
     def __call__(self, block: Block, recording: Recording) -> Arrays:
         colour, *rest = (block.frames[request] for request in self.requests(recording))
         count = len(colour.images)
-        grey = rest[0] if rest and len(rest[0].images) else None
+        grey = _together(rest) if rest and len(rest[0].images) else None
         examined: Ints = np.arange(count)
         if grey is not None:
             beside = np.abs(colour.pts_seconds[:, None] - grey.pts_seconds).argmin(axis=1)
@@ -112,6 +115,10 @@ class Watcher:
 def is_portrait(recording: Recording) -> bool:
     """Tell whether the picture is taller than it is wide."""
     return bool(recording.picture_size and recording.picture_size[1] > recording.picture_size[0])
+
+
+def _together(parts: Sequence[Frames]) -> Frames:
+    return Frames(**join([vars(part) for part in parts]))
 
 
 def _last_change(images: Pixels) -> Ints:
@@ -155,7 +162,7 @@ def _measure(grey: Frames, index: int, objects: Arrays) -> Floats:
     step = grey.pts_seconds - grey.pts_seconds[index]
     apart = np.flatnonzero(np.abs(step) >= _SHORTEST_STEP_SECONDS)
     if len(apart):
-        other = apart[np.abs(step[apart] - 1 / _GREY_PER_SECOND).argmin()]
+        other = apart[np.abs(step[apart] - _STEP_SECONDS).argmin()]
         condition[2] = (frame != grey.images[other]).mean()
         rows = objects["first_of_object"] & (objects["score"] >= _WORTH_MEASURING)
         xyxy, solid = objects["xyxy"][rows].astype(np.float32), objects["score"][rows] >= _SURE

@@ -32,6 +32,10 @@ class FrameRequest:
     tolerance_seconds: float = 0.0
     """With 0, the frame on show at the wanted time. Otherwise one this near that is cheaper to
     decode may be given instead; which one depends only on the file and on this request."""
+    earliest: bool = False
+    """Within the tolerance, take the first frame that is cheap, and not the nearest."""
+    shift_seconds: float = 0.0
+    """Added to every time. A shift that is not zero is at least one frame's length."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,6 @@ from earsight.media.timeline import (
     Timeline,
     frame_interval,
     longest_hold,
-    tolerance,
-    wanted_times,
 )
 
 _UNSTAMPED_FORMATS = ("avi", "asf", "mpeg")
@@ -108,16 +106,13 @@ class PictureTrack:
         chosen: dict[FrameRequest, list[tuple[float, Coded]]] = {}
         for request in self._scalers:
             chosen[request] = []
-            for seconds in wanted_times(request, start, end, self._duration_seconds).tolist():
-                if coded := self._timeline.choose(seconds, tolerance(request)):
+            times = self._timeline.wanted(request, start, end, self._duration_seconds)
+            for seconds in times.tolist():
+                if coded := self._timeline.choose(seconds, request):
                     chosen[request].append((seconds, coded))
                     self._wanted.setdefault(coded, set()).add(request)
 
-        next_wanted = min(
-            (math.ceil(end * request.per_second - 0.5 - 1e-9) + 0.5) / request.per_second
-            - tolerance(request)
-            for request in self._scalers
-        )
+        next_wanted = min(self._timeline.next_wanted(request, end) for request in self._scalers)
         self._keep_from = math.inf if is_last else self._timeline.first_needed(next_wanted)
         self._decode_wanted()
         self._timeline.forget_before(next_wanted)

@@ -32,18 +32,10 @@ class Coded:
     is_damaged: bool = False
 
 
-def wanted_times(request: FrameRequest, start: float, end: float, duration: float) -> Floats:
-    """List a request's times in one block. A very short recording is wanted at its middle."""
-    if start == 0 and duration <= 0.5 / request.per_second:
-        return np.array([min(duration, end) / 2])
-    first = max(0, math.floor(start * request.per_second) - 1)
-    times = (np.arange(first, math.ceil(end * request.per_second) + 1) + 0.5) / request.per_second
-    return times[(times >= start) & (times < end)]
-
-
 def tolerance(request: FrameRequest) -> float:
     """Limit a request's tolerance, so that neighbouring times never choose the same cheap frame."""
-    return min(request.tolerance_seconds, 0.499 / request.per_second, MAX_TOLERANCE_SECONDS)
+    share = 0.5 if request.earliest else 0.499
+    return min(request.tolerance_seconds, share / request.per_second, MAX_TOLERANCE_SECONDS)
 
 
 def frame_interval(stream: av.VideoStream) -> float:
@@ -72,6 +64,22 @@ class Timeline:
         self._hold = longest_hold(stream)
         self._frames: list[Coded] = []
 
+    def wanted(self, request: FrameRequest, start: float, end: float, duration: float) -> Floats:
+        """List a request's times in one block. A very short recording is wanted at its middle."""
+        shift, rate = self._shift(request), request.per_second
+        if start == 0 and duration <= 0.5 / rate:
+            times = np.array([min(duration, end) / 2 + shift])
+        else:
+            first = max(0, math.floor((start - shift) * rate) - 1)
+            times = (np.arange(first, math.ceil((end - shift) * rate) + 1) + 0.5) / rate + shift
+        return times[(times >= start) & (times < end)]
+
+    def next_wanted(self, request: FrameRequest, end: float) -> float:
+        """Give the earliest time that can answer a request in the blocks after `end`."""
+        shift, rate = self._shift(request), request.per_second
+        following = (math.ceil((end - shift) * rate - 0.5 - 1e-9) + 0.5) / rate + shift
+        return following - tolerance(request)
+
     def add(self, frame: Coded) -> None:
         insort(self._frames, frame, key=_SECONDS)
 
@@ -84,22 +92,26 @@ class Timeline:
         frame = self._on_show(seconds)
         return frame.seconds if frame else seconds
 
-    def choose(self, seconds: float, within: float) -> Coded | None:
+    def choose(self, seconds: float, request: FrameRequest) -> Coded | None:
         """Pick the frame on show, or one within the tolerance that is cheaper to decode."""
-        on_show = self._on_show(seconds)
+        on_show, within = self._on_show(seconds), tolerance(request)
         if not within or on_show is None:
             return on_show
-        low = bisect_left(self._frames, seconds - within, key=_SECONDS)
-        high = bisect_right(self._frames, seconds + within, key=_SECONDS)
-        return min(
-            (on_show, *self._frames[low:high]),
-            key=lambda frame: (
-                not frame.is_key,
-                frame.is_disposable,
-                frame is not on_show,
-                abs(frame.seconds - seconds),
-            ),
-        )
+        # A frame on the border between two times' tolerances belongs to the later time.
+        centre = seconds - _SLACK_SECONDS if request.earliest else seconds
+        low = bisect_left(self._frames, centre - within, key=_SECONDS)
+        high = bisect_right(self._frames, centre + within, key=_SECONDS)
+
+        def cost(frame: Coded) -> tuple[float, ...]:
+            nearness = frame is not on_show, abs(frame.seconds - seconds)
+            place = (frame.serial,) if request.earliest else nearness
+            return not frame.is_key, frame.is_disposable, *place
+
+        return min((on_show, *self._frames[low:high]), key=cost)
+
+    def _shift(self, request: FrameRequest) -> float:
+        shift = request.shift_seconds
+        return shift and math.copysign(max(abs(shift), self._interval), shift)
 
     def _last_until(self, seconds: float) -> int:
         return bisect_right(self._frames, seconds + _SLACK_SECONDS, key=_SECONDS) - 1

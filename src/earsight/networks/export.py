@@ -27,11 +27,25 @@ def export_onnx(network: nn.Module, *examples: Tensor) -> onnx.ModelProto:
         raise TypeError("the dynamo exporter gave no program")
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
+    _drop_padding_guards(graph)
     # The exporter notes a stack trace, with paths, on every node.
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     return model
+
+
+def _drop_padding_guards(graph: onnx.GraphProto) -> None:
+    """Take out the exporter's check for attention over nothing but padding, as there is none.
+
+    OpenVINO would not fuse the attention around it, which is slower and less exact in bf16.
+    """
+    softmaxes = {node.output[0] for node in graph.node if node.op_type == "Softmax"}
+    checks = [node for node in graph.node if node.op_type == "IsNaN" and node.input[0] in softmaxes]
+    checked = {node.output[0]: node.input[0] for node in checks}
+    for node in graph.node:
+        if node.op_type == "Where" and checked.get(node.input[0]) == node.input[2]:
+            node.CopyFrom(onnx.helper.make_node("Identity", node.input[2:], node.output))
 
 
 def _all_true(flags: Any) -> Any:

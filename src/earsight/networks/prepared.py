@@ -19,14 +19,14 @@ from earsight.recipes.networks import (
     Precision,
     SoundEncoderSettings,
 )
-from earsight.runtime.graph import Arithmetic, Graph, choose_arithmetic
+from earsight.runtime.graph import Arithmetic, Graph, arithmetic_key, choose_arithmetic
 from earsight.runtime.lending import borrowed
 from earsight.runtime.workspace import Device, Workspace
 
-_EXPORT_VERSION = 1
+_EXPORT_VERSION = 2
 """Raise this when a network's definition changes, so that nothing older is taken from the cache."""
-_AS_GOOD_IN_INT8 = ("facebook/detr-resnet-50",)
-"""Models that were measured to label as well in int8, and so take it unasked."""
+_AS_GOOD_IN_INT8 = ("facebook/detr-resnet-50", "facebook/dinov2-small")
+"""Models that were measured to do their job as well in int8, and so take it unasked."""
 _loading = threading.Lock()
 
 
@@ -59,9 +59,8 @@ class Network:
     @property
     def key(self) -> str:
         """A digest of everything that affects the network's answers."""
-        return digest_of(
-            _EXPORT_VERSION, _shape(self.settings), self.card.revision, self.device, self.arithmetic
-        )
+        how = self.device, arithmetic_key(self.arithmetic)
+        return digest_of(_EXPORT_VERSION, _shape(self.settings), self.card.revision, *how)
 
     def graph(self) -> Graph:
         """Load the network, once per process."""
@@ -107,7 +106,7 @@ def _is_yolo(settings: AnyNetworkSettings) -> bool:
 
 def _shape(settings: AnyNetworkSettings) -> object:
     """Give the settings that shape the graph."""
-    others = {"model", "weights", "precision", "frames_per_second"}
+    others = {"model", "weights", "precision", "frames_per_second", "frame"}
     return type(settings).__name__, settings.model_dump(exclude=others)
 
 
@@ -168,15 +167,13 @@ def _quantised(network: Network) -> bytes:
     """Give the int8 graph. It is kept, so that a cluster's workers calibrate once between them."""
     from filelock import FileLock
 
-    from earsight.networks.photographs import photographs
     from earsight.runtime.int8 import quantise
 
     with writing(network.folder), FileLock(network.folder / "lock-int8"):
         for path in network.folder.glob(f"{network.key}-*.onnx"):
             if path.stem.endswith(bytes_digest(stored := path.read_bytes())):
                 return stored
-        _, height, width, _ = network.card.input_shape
-        data = quantise(network.onnx_bytes(), photographs(width, height))
+        data = quantise(network.onnx_bytes())
         with replacing(network.folder / f"{network.key}-{bytes_digest(data)}.onnx") as draft:
             draft.write_bytes(data)
     return data

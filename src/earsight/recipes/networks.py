@@ -44,6 +44,8 @@ class ImageEncoderSettings(NetworkSettings):
 
     size: int = Field(default=224, ge=32, le=1024)
     frames_per_second: int = Field(default=1, ge=1, le=30)
+    frame: Literal["middle", "cheapest"] = "middle"
+    """Which frame stands for a stretch of time: one near its middle, or the quickest to decode."""
 
 
 AnyNetworkSettings = DetectorSettings | SoundEncoderSettings | ImageEncoderSettings

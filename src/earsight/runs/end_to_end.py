@@ -10,6 +10,7 @@ import safetensors.numpy
 from earsight.base.arrays import Floats
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.digests import digest_of
+from earsight.extract.embeddings import frame_request
 from earsight.extract.extraction import Extraction
 from earsight.extract.piece import Extractor
 from earsight.extract.sources import Source
@@ -24,7 +25,7 @@ from earsight.runs.stored import RunGraph, consistent, read_tensors
 from earsight.runtime.graph import choose_arithmetic
 from earsight.runtime.workspace import Workspace
 from earsight.scenes.decision import UNITS, Decision
-from earsight.scenes.seconds import STEREO, Request, answerable, cut_seconds, frame_request
+from earsight.scenes.seconds import STEREO, Request, answerable, cut_seconds
 from earsight.scenes.segments.model import STEPS
 from earsight.tables.scores import Scores
 
@@ -97,7 +98,7 @@ class EndToEndScenes:
                     f"fold{number}-{name}.onnx",
                     workspace.cache,
                     (STEPS, width) if name == UNITS else (width,),
-                    choose_arithmetic(precision, "cpu"),
+                    choose_arithmetic("bf16" if precision == "int8" else precision, "cpu"),
                 )
                 parts[number, name] = _EachSecond(graph, request)
         return cls(run.folder, classes.names, decisions, parts)

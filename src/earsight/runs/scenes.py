@@ -12,7 +12,7 @@ from pydantic import BaseModel, PositiveInt
 from earsight.base.arrays import Floats
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.progress import track
-from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder
+from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder, frame_request
 from earsight.extract.extraction import Extraction
 from earsight.extract.piece import Extractor
 from earsight.extract.sources import Source, windows_of
@@ -114,11 +114,15 @@ class FrozenScenes:
         with consistent(run.folder):
             model = LateFusion.read(read_tensors(run, HEADS), classes)
         embedders: dict[str, Extractor] = {}
+        frames = frame_request(recipe.image_encoder)
         for modality, heads in model.heads.items():
             sound, size = modality == "sound", recipe.image_encoder.size
             settings = recipe.sound_encoder if sound else recipe.image_encoder
             shape = (BLOCK_SECONDS, heads[0].inputs) if sound else (heads[0].inputs,)
-            arithmetic = choose_arithmetic(settings.precision, "cpu")
+            # The heads were fitted on what the encoder gave in training.
+            trained = None if sound else run.manifest.models.get("image_encoder")
+            in_int8 = trained and trained.arithmetic == "int8"
+            arithmetic = choose_arithmetic("int8" if in_int8 else settings.precision, "cpu")
             graph = RunGraph.of(run, f"{modality}.onnx", workspace.cache, shape, arithmetic)
             card = Card(
                 revision="",
@@ -130,8 +134,9 @@ class FrozenScenes:
             network = _RunNetwork(
                 settings, card, workspace.cache, run.folder, "cpu", arithmetic, graph
             )
-            rate = recipe.image_encoder.frames_per_second
-            embedders[modality] = SoundEmbedder(network) if sound else ImageEmbedder(network, rate)
+            embedders[modality] = (
+                SoundEmbedder(network) if sound else ImageEmbedder(network, frames)
+            )
         return cls(run.folder, model, embedders)
 
     @property

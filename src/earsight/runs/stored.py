@@ -60,7 +60,7 @@ class RunGraph:
     @property
     def key(self) -> str:
         """Made from the file's content, so no run can put results under another network's name."""
-        return digest_of("stored", self.stored.digest, self.stored.arithmetic, self.shape)
+        return digest_of("stored", self.stored.key, self.shape)
 
     def __call__(self, batch: Array) -> list[Array]:
         with consistent(self.stored.path):

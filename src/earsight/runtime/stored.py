@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from earsight.base.errors import EarsightError
-from earsight.runtime.graph import Arithmetic, Graph
+from earsight.runtime.graph import Arithmetic, Graph, arithmetic_key
 from earsight.runtime.lending import borrowed
 
 _loading = threading.Lock()
@@ -22,6 +22,11 @@ class StoredGraph:
     arithmetic: Arithmetic = "fp32"
     scanned: bool = False
     """Run only the body of the file's `Scan`: a fixed shape is faster, and blocks come singly."""
+
+    @property
+    def key(self) -> str:
+        """Everything that affects the graph's answers."""
+        return f"{self.digest} {self.scanned} {arithmetic_key(self.arithmetic)}"
 
     def graph(self) -> Graph:
         """Load the graph, once per process."""
@@ -44,6 +49,10 @@ def _load(stored: StoredGraph) -> Graph:
                 raise EarsightError(f"{stored.path} was not written by Earsight")
             whole, model = model, type(model)(ir_version=model.ir_version, graph=bodies[0])
             model.opset_import.extend(whole.opset_import)
+        if stored.arithmetic == "int8":
+            from earsight.runtime.int8 import quantise
+
+            return quantise(model.SerializeToString())
         return model.SerializeToString()
 
-    return CpuGraph(read, f"{stored.digest} {stored.scanned}", stored.cache, stored.arithmetic)
+    return CpuGraph(read, stored.key, stored.cache, stored.arithmetic)

@@ -18,18 +18,11 @@ from earsight.extract.extraction import Extraction
 from earsight.extract.store import Arrays, join
 from earsight.media.blocks import Block, FrameRequest, SoundRequest
 from earsight.media.recording import Recording
-from earsight.recipes.networks import ImageEncoderSettings
 
 Request = SoundRequest | FrameRequest
 
 STEREO = SoundRequest(48_000, 2)
 """What the paper's log-mel and MFCC features are made from."""
-
-
-def frame_request(settings: ImageEncoderSettings) -> FrameRequest:
-    """Ask for square frames, each from within its own second."""
-    rate = settings.frames_per_second
-    return FrameRequest(rate, settings.size, settings.size, "stretch", "rgb", 0.4 / rate)
 
 
 def answerable(request: Request, recording: Recording) -> list[Request]:

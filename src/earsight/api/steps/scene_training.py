@@ -10,7 +10,7 @@ from earsight.api.steps.inputs import Corpus
 from earsight.base.arrays import Floats, Ints
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.errors import EarsightError
-from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder
+from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder, frame_request
 from earsight.extract.extraction import extract
 from earsight.networks.prepared import prepare
 from earsight.recipes.scenes_recipe import ScenesRecipe
@@ -23,7 +23,7 @@ from earsight.scenes.examples import Examples
 from earsight.scenes.frozen import train_frozen
 from earsight.scenes.late_fusion import MODALITIES
 from earsight.scenes.plan import Plan
-from earsight.scenes.seconds import STEREO, Request, Seconds, SecondsWriter, frame_request
+from earsight.scenes.seconds import STEREO, Request, Seconds, SecondsWriter
 from earsight.training.embeddings import gather
 
 Planner = Callable[[Corpus], Plan]
@@ -59,7 +59,7 @@ def learn_frozen(
         embedders["sound"] = SoundEmbedder(prepare(recipe.sound_encoder, workspace))
     if any(recording.picture_size for recording in recordings):
         network = prepare(recipe.image_encoder, workspace)
-        embedders["picture"] = ImageEmbedder(network, recipe.image_encoder.frames_per_second)
+        embedders["picture"] = ImageEmbedder(network, frame_request(recipe.image_encoder))
     extraction = extract(corpus.sources, list(embedders.values()), workspace)
     corpus = corpus.after(extraction)
     plan = planner(corpus)
