@@ -33,19 +33,21 @@ def clips_of(data: str) -> list[Path]:
 
 def long(data: str, seconds: str, path: str) -> None:
     """Write a small fixed camera's recording, with traffic a tenth of the time."""
-    master = encode(clips_of(data)[:1], Path(path).with_stem("master"), (160, 90), 10, 90, rate=5)
+    master = encode(
+        clips_of(data)[:1], Path(path).with_name("master.mp4"), (160, 90), 10, 90, rate=5
+    )
     repeat(master, int(seconds), Path(path))
 
 
-def cached(data: str, count: str, folder: str) -> None:
-    """Write blank recordings of an hour, whose every piece has the results of real street video."""
+def cached(data: str, count: str, seconds: str, folder: str) -> None:
+    """Write blank recordings, whose every piece has the results of real street video."""
     workspace, recipe = Workspace.choose(device="cpu"), sounds_recipe("default", ())
     clips = clips_of(data)[: PIECE_SECONDS // 10]
     real = encode(clips, workspace.cache / "real.mp4", (400, 224), 10, rate=5)
     corpus = open_corpus(real, workspace.cache, "sound")
     watcher = watcher_for(corpus, {"car": ("car",)}, recipe, workspace)
     embedder = SoundEmbedder(prepare(recipe.sound_encoder, workspace))
-    copies = _blanks(int(count), 3600, Path(folder))
+    copies = _blanks(int(count), int(seconds), Path(folder))
     _fill_cache(corpus.sources[0], copies, [watcher, embedder], workspace)
 
 

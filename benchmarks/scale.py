@@ -2,10 +2,11 @@
 
     python -m benchmarks.scale DATA [PART...]
 
-It shares --work with `speed`. The video is small, so that ten hours decode in minutes. `training`
-and `files` fill the cache with copies of one piece's real results: they measure cost, not quality.
+It shares --work with `speed`. The video is small, so that ten hours decode in minutes. The other
+parts fill the cache with copies of one piece's real results: they measure cost, not quality.
 """
 
+import itertools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from benchmarks.speed import Bench, command_line, main
 from earsight.base.summary import TextTable
 
 _COLUMNS = ("command", "input", "s", "CPU s", "MB")
+_MINUTES = (10, 60, 600)
 
 
 def row(command: str, inputs: str, found: Measured) -> list[str]:
@@ -30,19 +32,30 @@ def make(bench: Bench, job: str, *arguments: object, cache: Path) -> None:
 
 def length(bench: Bench) -> Iterator[TextTable]:
     rows = []
-    for minutes in (10, 60, 600):
+    for kind, minutes in itertools.product(("mkv", "mp4"), _MINUTES):
         with empty_cache(bench.work) as cache:
-            make(bench, "long", 60 * minutes, path := cache / "long.mp4", cache=cache)
+            make(bench, "long", 60 * minutes, path := cache / f"long.{kind}", cache=cache)
             for job in ("label", "predict sounds"):
-                rows.append(row(job, f"{minutes} minutes", command_line(bench.call(job, path))))
+                found = command_line(bench.call(job, path))
+                rows.append(row(job, f"{kind}, {minutes} minutes", found))
     yield TextTable("One recording from a fixed camera, 160x90", _COLUMNS, sorted(rows))
+
+
+def traffic(bench: Bench) -> Iterator[TextTable]:
+    rows = []
+    for minutes in _MINUTES:
+        with empty_cache(bench.work) as cache:
+            make(bench, "cached", 1, 60 * minutes, folder := cache / "busy", cache=cache)
+            found = measure(bench.call("label", folder).line(), EARSIGHT_CACHE=cache)
+            rows.append(row("label", f"{minutes} minutes", found))
+    yield TextTable("One recording of a busy street, from the cache", _COLUMNS, rows)
 
 
 def training(bench: Bench) -> Iterator[TextTable]:
     rows = []
     for hours in (50, 500):
         with empty_cache(bench.work) as cache:
-            make(bench, "cached", hours, folder := cache / "hours", cache=cache)
+            make(bench, "cached", hours, 3600, folder := cache / "hours", cache=cache)
             call = Call("train sounds", [folder], {"output": cache / "run", "device": "cpu"})
             rows.append(
                 row(call.command, f"{hours} hours", measure(call.line(), EARSIGHT_CACHE=cache))
@@ -68,4 +81,4 @@ def files(bench: Bench) -> Iterator[TextTable]:
 
 
 if __name__ == "__main__":
-    main({"length": length, "training": training, "files": files}, __doc__)
+    main({"length": length, "traffic": traffic, "training": training, "files": files}, __doc__)

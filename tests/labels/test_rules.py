@@ -5,7 +5,8 @@ import pytest
 
 from earsight import EarsightError
 from earsight.api.steps.settings import sounds_recipe
-from earsight.extract.detections import Detections
+from earsight.extract.detections import Detections, without_doubtful
+from earsight.labels import audibility
 from earsight.labels.audibility import audibility_labels
 from earsight.labels.classes import check_objects, parse_classes
 from earsight.labels.union import union_labels
@@ -54,6 +55,28 @@ def labels(detections, name, *overrides, masks=()):
 
 def test_an_empty_street_has_no_positives():
     assert (labels(seen([]), "car") == 0).all()
+
+
+def test_a_long_recording_is_worked_through_in_parts_with_the_same_result(monkeypatch):
+    random = np.random.default_rng(0)
+    traffic = [
+        box(second, "car", x=random.uniform(0, 0.6), size=random.uniform(0.05, 0.4))
+        for second in random.integers(SECONDS, size=90)
+    ]
+    whole = labels(seen(traffic), "car")
+    monkeypatch.setattr(audibility, "_ROWS_AT_ONCE", 7)
+    np.testing.assert_array_equal(labels(seen(traffic), "car"), whole)
+    assert np.ptp(whole) > 0.1
+
+
+def test_an_object_is_doubtful_only_if_its_boxes_together_are():
+    stored = {
+        "box_count": np.array([3, 0, 1]),
+        "first_of_object": np.array([True, False, True, True]),
+        "score": np.array([0.2, 0.15, 0.25, 0.1]),
+    } | dict.fromkeys(("xyxy", "class_index", "motion"), np.arange(4))
+    kept = without_doubtful(stored, 0.3)
+    assert (kept["box_count"].tolist(), kept["class_index"].tolist()) == ([2, 0, 0], [0, 1])
 
 
 def test_a_passing_car_is_heard_around_its_time_in_view_and_only_then():

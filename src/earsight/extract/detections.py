@@ -7,6 +7,18 @@ import numpy as np
 from earsight.base.arrays import Bools, Floats, Ints
 from earsight.extract.store import Arrays
 
+_PER_BOX = ("xyxy", "class_index", "score", "first_of_object", "motion")
+
+
+def without_doubtful(arrays: Arrays, min_score: float) -> Arrays:
+    """Drop, from what `Watcher` stored, the objects whose boxes' scores sum to less than this."""
+    object_of_box = np.cumsum(arrays["first_of_object"]) - 1
+    kept = np.bincount(object_of_box, arrays["score"])[object_of_box] >= min_score
+    frames = len(arrays["box_count"])
+    frame_of_box = np.repeat(np.arange(frames), arrays["box_count"])
+    box_count = np.bincount(frame_of_box[kept], minlength=frames)
+    return arrays | {name: arrays[name][kept] for name in _PER_BOX} | {"box_count": box_count}
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:

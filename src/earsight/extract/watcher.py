@@ -10,7 +10,7 @@ from earsight.base.arrays import Floats, Ints, Pixels
 from earsight.base.digests import digest_of
 from earsight.base.geometry import overlap
 from earsight.extract.boxes import NO_BOXES, detect
-from earsight.extract.detections import Detections
+from earsight.extract.detections import Detections, without_doubtful
 from earsight.extract.extraction import Extraction
 from earsight.extract.motion import has_changed, measure_motion
 from earsight.extract.sources import Source
@@ -101,12 +101,12 @@ class Watcher:
             "condition": condition,
         }
 
-    def load(self, extraction: Extraction, source: Source) -> Detections:
-        """Read a recording's detections from the cache."""
+    def load(self, extraction: Extraction, source: Source, min_score: float) -> Detections:
+        """Read a recording's detections from the cache, less doubtful ones, which are half."""
         size = source.recording.picture_size or (1, 1)
-        return Detections.from_arrays(
-            extraction.load(self, source), self.landscape.card.classes, size
-        )
+        pieces = extraction.pieces(self, source)
+        arrays = join([without_doubtful(piece, min_score) for piece in pieces])
+        return Detections.from_arrays(arrays, self.landscape.card.classes, size)
 
     def _network(self, recording: Recording) -> Network:
         return self.portrait if is_portrait(recording) else self.landscape

@@ -5,7 +5,7 @@ is its box's area, times how surely it is there and moving. Its audibility is th
 itself plus the background: the quietest that the street's other traffic gets, and a fixed floor.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,6 +24,8 @@ _BACKGROUND_SECONDS = 10
 _BACKGROUND_QUANTILE = 0.2
 _WAITING_SECONDS = 60
 """A vehicle that moves within this time, before or after, is waiting and not parked."""
+_ROWS_AT_ONCE = 20_000
+"""Each sighting is set against tens of seconds, and a busy day has millions of them."""
 
 
 def audibility_labels(
@@ -81,24 +83,24 @@ def _moving(seen: Sightings, moving_speed: float) -> Floats:
 
 def _background(detections: Detections, seen: Sightings, traffic: Floats, rows: Ints) -> Floats:
     """Give the traffic's quiet level around each of `rows`. No source is its own background."""
-    if not len(rows):
-        return np.empty(0)
     times, frames = detections.frame_seconds, len(detections.frame_seconds)
-    at = times[seen.frame_index[rows], None] + np.arange(
-        -_BACKGROUND_SECONDS, _BACKGROUND_SECONDS + 1
-    )
-    frame = np.searchsorted(times, at - 1e-6).clip(max=frames - 1)
+    around = np.arange(-_BACKGROUND_SECONDS, _BACKGROUND_SECONDS + 1)
+    total = np.bincount(seen.frame_index, traffic, frames)
     keys = seen.track * frames + seen.frame_index
     order = np.argsort(keys)
-    sought = seen.track[rows, None] * frames + frame
-    own = order[np.searchsorted(keys[order], sought).clip(max=len(keys) - 1)]
-    others = np.bincount(seen.frame_index, traffic, frames)[frame] - traffic[own] * (
-        keys[own] == sought
-    )
-    watched = np.abs(times[frame] - at) < 0.5
-    ranked = np.sort(np.where(watched, others, np.inf), axis=1)
-    rank = (_BACKGROUND_QUANTILE * (watched.sum(axis=1) - 1)).round().astype(int)
-    return np.asarray(ranked[np.arange(len(rows)), rank].clip(min=0))
+    keys, traffic = keys[order], traffic[order]
+    levels = np.empty(len(rows))
+    for part in _parts(len(rows)):
+        at = times[seen.frame_index[rows[part]], None] + around
+        frame = np.searchsorted(times, at - 1e-6).clip(max=frames - 1)
+        sought = seen.track[rows[part], None] * frames + frame
+        own = np.searchsorted(keys, sought).clip(max=len(keys) - 1)
+        others = total[frame] - traffic[own] * (keys[own] == sought)
+        watched = np.abs(times[frame] - at) < 0.5
+        ranked = np.sort(np.where(watched, others, np.inf), axis=1)
+        rank = (_BACKGROUND_QUANTILE * (watched.sum(axis=1) - 1)).round().astype(int)
+        levels[part] = ranked[np.arange(len(rank)), rank].clip(min=0)
+    return levels
 
 
 def _moves_near(seen: Sightings, time: Floats, moves: Bools) -> Bools:
@@ -127,10 +129,16 @@ def _spread(
     # A frame counts fully in the seconds that it stands for.
     slack = abs(0.5 / frames_per_second - 0.5)
     steps = int(3 * reach.max(initial=0) + slack) + 1
-    second = time.astype(int)[:, None] + np.arange(-steps, steps + 1)
-    away = np.maximum(np.abs(second + 0.5 - time[:, None]) - slack, 0)
-    strength = audibility[:, None] * np.exp(-0.5 * (away / reach.clip(min=1e-3)[:, None]) ** 2)
-    inside = (second >= 0) & (second < seconds)
     scores = np.zeros(seconds)
-    np.maximum.at(scores, second[inside], strength[inside])
+    for part in _parts(len(time)):
+        seen_at, deviation = time[part, None], reach[part, None].clip(min=1e-3)
+        second = seen_at.astype(int) + np.arange(-steps, steps + 1)
+        away = np.maximum(np.abs(second + 0.5 - seen_at) - slack, 0)
+        strength = audibility[part, None] * np.exp(-0.5 * (away / deviation) ** 2)
+        inside = (second >= 0) & (second < seconds)
+        np.maximum.at(scores, second[inside], strength[inside])
     return scores
+
+
+def _parts(count: int) -> Iterator[slice]:
+    return (slice(first, first + _ROWS_AT_ONCE) for first in range(0, count, _ROWS_AT_ONCE))

@@ -43,7 +43,7 @@ def video_labels(
     for index, source in enumerate(track(sources, "Labelling")):
         if watcher is None or source.recording.picture_size is None:
             continue
-        detections = watcher.load(extraction, source)
+        detections = watcher.load(extraction, source, settings.min_score)
         seconds = count_windows(source.recording.duration_seconds)
         if settings.rule == "union":
             labels = union_labels(detections, classes, seconds, min_score=settings.min_score)

@@ -12,6 +12,11 @@ from scipy.io import wavfile
 import earsight
 from earsight import EarsightError
 from earsight.base.digests import file_digest
+from earsight.media.blocks import FrameRequest
+from earsight.runs.folder import open_run
+from earsight.runs.scenes import FrozenScenes
+from earsight.runtime.cpu import has_bf16
+from earsight.runtime.workspace import Workspace
 from earsight.tables.read import read_events, read_scores
 from tests.scenes import tiny
 
@@ -67,6 +72,21 @@ def test_a_moved_run_predicts_without_any_framework(default_run, predict, table,
     assert earsight.evaluate(tmp_path / "new.csv", table).per_window.accuracy == 1
     expected = predict(default_run.output, table).values
     np.testing.assert_allclose(read_scores(tmp_path / "new.csv").values, expected, atol=1e-6)
+
+
+def test_a_run_predicts_with_the_frames_and_arithmetic_that_it_learned_from(default_run, tmp_path):
+    folder = shutil.copytree(default_run.output, tmp_path / "run")
+    manifest = json.loads((folder / "run.json").read_text())
+
+    def picture():
+        (folder / "run.json").write_text(json.dumps(manifest))
+        return FrozenScenes.of(open_run(folder), Workspace(tmp_path)).embedders["picture"]
+
+    assert picture().request.earliest and picture().network.arithmetic != "int8"
+    manifest["models"]["image_encoder"]["arithmetic"] = "int8"
+    assert picture().network.arithmetic == ("int8" if has_bf16() else "fp32")
+    del manifest["recipe"]["image_encoder"]["frame"]  # Release 0.1.0 had no such setting.
+    assert picture().request == FrameRequest(1, 32, 32, "stretch", "rgb", 0.4)
 
 
 def test_one_sense_narrows_the_choice_to_two(default_run, predict, tmp_path):

@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from PIL import Image, ImageOps
@@ -17,7 +18,9 @@ from earsight.media.sample.sound import synthesise
 from earsight.networks.hub import find_model
 from earsight.networks.prepared import prepare
 from earsight.networks.sound_encoders import load_sound_encoder
+from earsight.recipes.networks import ImageEncoderSettings
 from earsight.runtime.cpu import has_bf16
+from earsight.runtime.stored import StoredGraph
 from earsight.runtime.workspace import Workspace
 
 RECIPE = sounds_recipe("default", ())
@@ -63,6 +66,25 @@ def test_bf16_finds_the_same_objects(frame, exact):
     assert sure.sum() >= 2
     np.testing.assert_allclose(boxes[sure], exact[0][sure], atol=0.02)
     np.testing.assert_allclose(scores[sure], exact[1][sure], atol=0.05)
+
+
+def test_nothing_keeps_attention_from_being_fused():
+    nodes = onnx.load_model_from_string(ready(RECIPE.detector).onnx_bytes()).graph.node
+    checks = {node.output[0] for node in nodes if node.op_type == "IsNaN"}
+    assert not checks & {name for node in nodes for name in node.input}
+
+
+@pytest.mark.skipif(not has_bf16(), reason="int8 is used only on processors with bf16")
+def test_a_runs_copy_of_the_image_encoder_is_quantised_as_in_training(frame, tmp_path):
+    settings = ImageEncoderSettings(model="facebook/dinov2-small", size=168)
+    network, picture = ready(settings), np.ascontiguousarray(frame[:, -168:, 172:340])
+    [found], [exact] = (
+        one.graph()(picture) for one in (network, ready(settings, precision="fp32"))
+    )
+    assert network.arithmetic == "int8"
+    assert 0.01 < np.linalg.norm(found - exact) / np.linalg.norm(exact) < 0.1
+    copy = StoredGraph(network.folder / "model.onnx", "copy", tmp_path, "int8")
+    np.testing.assert_array_equal(copy.graph()(picture)[0], found)
 
 
 def test_a_border_does_not_move_detrs_boxes(frame):
