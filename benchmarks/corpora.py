@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.footage import distinct_copies, encode, repeat
-from earsight.api.steps.inputs import open_corpus
+from earsight.api.steps.inputs import Need, open_corpus
 from earsight.api.steps.settings import sounds_recipe
 from earsight.api.steps.watching import watcher_for
 from earsight.extract import sources
@@ -48,7 +48,7 @@ def cached(data: str, count: str, seconds: str, folder: str) -> None:
     watcher = watcher_for(corpus, {"car": ("car",)}, recipe, workspace)
     embedder = SoundEmbedder(prepare(recipe.sound_encoder, workspace))
     copies = _blanks(int(count), int(seconds), Path(folder))
-    _fill_cache(corpus.sources[0], copies, [watcher, embedder], workspace)
+    _fill_cache(corpus.sources[0], copies, [watcher, embedder], "sound", workspace)
 
 
 def scored(data: str, count: str, run: str, folder: str) -> None:
@@ -56,7 +56,7 @@ def scored(data: str, count: str, run: str, folder: str) -> None:
     workspace = Workspace.choose(device="cpu")
     [real] = open_corpus(clips_of(data)[0], workspace.cache, "sound").sources
     extractors = predictor_of(open_run(run), workspace).extractors
-    _fill_cache(real, _blanks(int(count), 10, Path(folder)), extractors, workspace)
+    _fill_cache(real, _blanks(int(count), 10, Path(folder)), extractors, "sound alone", workspace)
     rows = [f"{file},{int(file.stem) % 8},8,car" for file in Path(folder).iterdir()]
     (workspace.cache / "reference.csv").write_text("\n".join(["file,start,end,label", *rows]))
 
@@ -69,7 +69,7 @@ def _blanks(count: int, seconds: int, folder: Path) -> Path:
 
 
 def _fill_cache(
-    real: Source, folder: Path, extractors: Sequence[Extractor], workspace: Workspace
+    real: Source, folder: Path, extractors: Sequence[Extractor], need: Need, workspace: Workspace
 ) -> None:
     extract([real], extractors, workspace)
     time.sleep(2)  # Files are remembered only once they have settled.
@@ -78,7 +78,7 @@ def _fill_cache(
     with patch.object(
         sources, "probe", lambda at, *_, **__: replace(blank, path=at, sound_path=at)
     ):
-        corpus = open_corpus(folder, workspace.cache, "sound")
+        corpus = open_corpus(folder, workspace.cache, need)
     for source in corpus.sources:
         for piece in cut(source):
             for extractor in extractors:

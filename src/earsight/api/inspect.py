@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from earsight.api.steps.inputs import Inputs, list_inputs
-from earsight.base.errors import EarsightError, Skipped
-from earsight.base.progress import track
+from earsight.base.errors import Skipped
 from earsight.base.summary import TextTable
+from earsight.extract.opening import open_each
 from earsight.media.probe import probe
 from earsight.media.recording import Recording
 
@@ -51,13 +51,8 @@ def inspect(inputs: Inputs) -> Inspection:
         inputs: Recordings, folders of them, or tables with a `file` column.
     """
     listing = list_inputs(inputs)
-    recordings, skipped = [], list(listing.skipped)
-    for path, sound_file in track(listing.files.items(), "Opening recordings"):
-        try:
-            recordings.append(probe(path, sound_file))
-        except EarsightError as error:
-            skipped.append(Skipped.because(path, error))
-    return Inspection(tuple(recordings), tuple(skipped))
+    recordings, unreadable = open_each(listing.files, probe)
+    return Inspection(tuple(recordings), (*listing.skipped, *unreadable))
 
 
 def _short(path: os.PathLike[str]) -> str:

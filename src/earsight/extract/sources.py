@@ -11,18 +11,13 @@ from pydantic import TypeAdapter
 from earsight.base.atomic import replacing
 from earsight.base.digests import bytes_digest, digest_of, file_digest, file_stamp, is_settled
 from earsight.base.errors import EarsightError, Skipped
-from earsight.base.progress import progress
-from earsight.extract.cores import share_out
-from earsight.extract.helper import Tick
+from earsight.extract.opening import open_each
 from earsight.media.probe import probe
 from earsight.media.recording import Recording
-from earsight.runtime.workspace import core_count
 from earsight.tables.scores import Windows
 
 READER_VERSION = 1
 """Raise this when the same file would be decoded to other sound, frames or times."""
-
-_FILES_PER_JOB = 32
 
 
 @dataclass(frozen=True)
@@ -47,37 +42,7 @@ def identify(
 
     Without `picture`, only their sound can be used, and they open several times as fast.
     """
-    identify_each = partial(_identify_each, cache_folder, picture)
-    pairs = list(files.items())
-    size = max(1, min(_FILES_PER_JOB, len(pairs) // (4 * core_count())))
-    groups = [pairs[start : start + size] for start in range(0, len(pairs), size)]
-    with progress("Opening recordings", len(pairs)) as advance:
-        outcomes = share_out(
-            [
-                (f"{group[0][0]} or a file after it", partial(identify_each, group))
-                for group in groups
-            ],
-            lambda: advance(1),
-            worth_processes=len(pairs) // _FILES_PER_JOB,
-        )
-    found = [one for outcome in outcomes for one in outcome]
-    sources = [one for one in found if isinstance(one, Source)]
-    return sources, [one for one in found if isinstance(one, Skipped)]
-
-
-def _identify_each(
-    cache_folder: Path, picture: bool, files: Sequence[tuple[Path, Path | None]], on_file: Tick
-) -> list[Source | Skipped]:
-    found: list[Source | Skipped] = []
-    for path, sound_file in files:
-        try:
-            found.append(_identify(path, sound_file, cache_folder, picture))
-        except EarsightError as error:
-            found.append(Skipped.because(path, error))
-        except OSError as error:
-            found.append(Skipped(path, f"cannot be read: {error.strerror}"))
-        on_file()
-    return found
+    return open_each(files, partial(_identify, cache_folder, picture))
 
 
 @cache
@@ -85,7 +50,7 @@ def _codec() -> TypeAdapter[Source]:
     return TypeAdapter(Source)
 
 
-def _identify(path: Path, sound_file: Path | None, cache_folder: Path, picture: bool) -> Source:
+def _identify(cache_folder: Path, picture: bool, path: Path, sound_file: Path | None) -> Source:
     files = [path] if sound_file is None else [path, sound_file]
     stamps = [file_stamp(file) for file in files]
     name = digest_of(READER_VERSION, files, stamps)
