@@ -137,6 +137,12 @@ def beside_peers(bench: Bench) -> Iterator[TextTable]:
         peaks = max(one.peak_megabytes for one in ours), peer.peak_megabytes
         row = ratio_row(work, seconds, name, theirs, 0)[:-1]
         whole.append([*row, *(f"{peak:.0f}" for peak in peaks)])
+        if name == "openl3":
+            # OpenL3 takes each second alone, so an hour takes it 60 times the clips' minute.
+            hour = api(bench.call("predict sounds", bench.footage("hour.mp4")))
+            loaded.append(
+                ratio_row("the same, an hour", hour, name, 60 * figures["seconds"], target)
+            )
     columns = ("work", "s", "beside", "s", "ratio")
     yield TextTable("urbansas-720p, API, models loaded", (*columns, "target"), loaded)
     yield TextTable("urbansas-720p, whole processes", (*columns, "MB", "peer MB"), whole)
@@ -171,9 +177,11 @@ def encodings(bench: Bench) -> Iterator[TextTable]:
         path = bench.footage(f"{name}.mp4")
         found = command_line(bench.call("label", path))
         share = in_process("decoding", path)["cpu"] / found.cpu_seconds
-        rows.append([name, f"{found.seconds:.1f}", f"{found.peak_megabytes:.0f}", f"{share:.0%}"])
-    columns = ("size and keyframe seconds", "s", "MB", "decoding")
-    yield TextTable("label on 4 minutes, whole process", columns, rows)
+        scenes = command_line(bench.call("predict scenes", path))
+        row = [name, f"{found.seconds:.1f}", f"{found.peak_megabytes:.0f}", f"{share:.0%}"]
+        rows.append([*row, f"{scenes.seconds:.1f}"])
+    columns = ("size and keyframe seconds", "label s", "MB", "decoding", "predict scenes s")
+    yield TextTable("4 minutes, whole processes", columns, rows)
 
 
 def sizes(bench: Bench) -> Iterator[TextTable]:
