@@ -69,6 +69,13 @@ def test_a_shift_is_at_least_one_frame(tmp_path, fps, shift, expected):
     assert making.numbers(images).tolist() == expected
 
 
+@pytest.mark.parametrize(("shift", "expected"), [(-0.3, [0]), (0.3, [3])])
+def test_a_shift_stays_inside_a_very_short_recording(tmp_path, shift, expected):
+    path = make(tmp_path, Make("a.mp4", audio=None, seconds=0.4))
+    images, _, _ = look(path, FrameRequest(1, 96, 64, shift_seconds=shift))
+    assert making.numbers(images).tolist() == expected
+
+
 @pytest.mark.parametrize("params", ["", "interlaced=1"])
 def test_fine_lines_and_combing_do_not_show(tmp_path, params):
     luma = np.full((128, 128), 16, np.uint8)

@@ -69,6 +69,18 @@ def test_other_files_are_refused_with_the_cause(tmp_path, name, text, cause):
         probe(tmp_path / name)
 
 
+def test_the_length_reaches_a_last_frame_that_is_stored_seconds_earlier(tmp_path):
+    how = Make(
+        "a.mp4",
+        seconds=10.8,
+        rate=8000,
+        heard=lambda seconds: seconds < 8.7,
+        shown=lambda seconds: round(seconds * 10) < 15 or round(seconds * 10) % 16 == 0,
+    )
+    path = make(tmp_path, how)
+    assert probe(path).duration_seconds == probe(path, picture=False).duration_seconds > 9.6
+
+
 def test_joined_files_whose_clock_restarts_are_refused(tmp_path):
     path = make(tmp_path, Make("joined.ts", seconds=8))
     path.write_bytes(path.read_bytes() * 2)

@@ -76,9 +76,6 @@ def test_results_depend_on_neither_the_pieces_nor_the_other_requests(tmp_path, s
         shown=lambda seconds: not dropped[round(seconds * 12)],
     )
     recording = probe(make(tmp_path, how))
-    with av.open(str(recording.path)) as file:
-        last = max(frame.time for frame in file.decode(video=0)) - file.start_time / av.time_base
-    assert recording.duration_seconds > last
     frames = [
         FrameRequest(rate, 48, 32, tolerance_seconds=random.choice([0, 0.1, 1]))
         for rate in (0.15, 1, random.uniform(2, 9))

@@ -1,7 +1,8 @@
 """A stretch: consecutive pieces that are read in one pass. It is the unit of parallel work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -49,30 +50,29 @@ def run_stretch(
     Returns:
         What is wrong with the recording here. A piece that could not be read is not stored.
     """
-    recording, extractors = stretch.recording, stretch.extractors
-    blocks = _blocks(stretch)
     problems: list[Skipped] = []
-    for piece in stretch.pieces:
-        results: list[list[Arrays]] = [[] for _ in extractors]
-        faults: list[str] = []
-        for _ in range(piece.seconds // BLOCK_SECONDS):
-            # Only reading is guarded: a network or a cache that fails is not this file's fault.
-            try:
-                block = next(blocks)
-            except EarsightError as error:
-                return [Skipped.because(recording.path, error)]
-            faults += block.faults
+    recording, extractors = stretch.recording, stretch.extractors
+    with closing(_blocks(stretch)) as blocks:
+        for piece in stretch.pieces:
+            results: list[list[Arrays]] = [[] for _ in extractors]
+            faults: list[str] = []
+            for _ in range(piece.seconds // BLOCK_SECONDS):
+                # Only reading is guarded: a network or a cache that fails is not this file's fault.
+                try:
+                    block = next(blocks)
+                except EarsightError as error:
+                    return [Skipped.because(recording.path, error)]
+                faults += block.faults
+                for result, extractor in zip(results, extractors, strict=True):
+                    result.append(extractor(block, recording))
+                on_block()
             for result, extractor in zip(results, extractors, strict=True):
-                result.append(extractor(block, recording))
-            on_block()
-        for result, extractor in zip(results, extractors, strict=True):
-            piece.entry(extractor, cache).write(result, faults)
-        problems += [Skipped(recording.path, fault, partly_read=True) for fault in faults]
-    next(blocks, None)  # Reaching the end closes the files.
+                piece.entry(extractor, cache).write(result, faults)
+            problems += [Skipped(recording.path, fault, partly_read=True) for fault in faults]
     return problems
 
 
-def _blocks(stretch: Stretch) -> Iterator[Block]:
+def _blocks(stretch: Stretch) -> Generator[Block, None, None]:
     recording = stretch.recording
     requests = {request for one in stretch.extractors for request in one.requests(recording)}
     blocks = read_blocks(
@@ -85,9 +85,9 @@ def _blocks(stretch: Stretch) -> Iterator[Block]:
     return _one_ahead(blocks) if stretch.seconds > BLOCK_SECONDS else blocks
 
 
-def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+def _one_ahead(blocks: Generator[Block, None, None]) -> Generator[Block, None, None]:
     """Decode the next block while the networks have this one, which may leave a core free."""
-    with ThreadPoolExecutor(1) as reader:
+    with closing(blocks), ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, blocks, None)
         while (block := coming.result()) is not None:
             coming = reader.submit(next, blocks, None)

@@ -26,7 +26,9 @@ _VERSION = 4
 _GREY_SIDE = 256
 _TOLERANCE_SECONDS = 0.09
 _STEP_SECONDS = 0.2
-"""Motion is measured against the frame this much later, or failing that, earlier."""
+"""Motion is measured against the other frame that is nearest to this much later."""
+_SHIFTS_SECONDS = (0.0, _STEP_SECONDS, -_STEP_SECONDS, -1.0)
+"""The frames to choose from. The last is for a camera that slows to a frame a second."""
 _SHORTEST_STEP_SECONDS = 0.1
 _SAME_OBJECT_OVERLAP = 0.7
 _SURE = 0.5
@@ -72,9 +74,8 @@ class Watcher:
         if not self.motion:
             return [colour]
         grey = replace(colour, width=_GREY_SIDE, height=_GREY_SIDE, pixels="grey")
-        # At a high rate, the detector's own frames are near enough to one another.
-        far_apart = 1 / self.frames_per_second >= 2 * _STEP_SECONDS
-        shifts = (0.0, _STEP_SECONDS, -_STEP_SECONDS) if far_apart else (0.0,)
+        # Where the detector's own frames are as near to one another, they serve.
+        shifts = [one for one in _SHIFTS_SECONDS if 2 * abs(one) * self.frames_per_second <= 1]
         return [colour, *(replace(grey, shift_seconds=shift) for shift in shifts)]
 
     def __call__(self, block: Block, recording: Recording) -> Arrays:

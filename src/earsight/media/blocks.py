@@ -35,7 +35,7 @@ class FrameRequest:
     earliest: bool = False
     """Within the tolerance, take the first frame that is cheap, and not the nearest."""
     shift_seconds: float = 0.0
-    """Added to every time. A shift that is not zero is at least one frame's length."""
+    """Added to every time. A shift that is not zero is at least the usual time between frames."""
 
 
 @dataclass(frozen=True, eq=False)

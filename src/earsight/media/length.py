@@ -7,7 +7,7 @@ import av
 
 from earsight.base.errors import EarsightError
 from earsight.media import limits
-from earsight.media.source import Kind, Source
+from earsight.media.source import Source
 from earsight.media.timeline import frame_interval, longest_hold
 
 _AGREEMENT_SECONDS = 0.1
@@ -25,9 +25,18 @@ _ESTIMATED_FORMATS = (*_BROADCAST_FORMATS, "aac", "amr")
 def measure(source: Source) -> tuple[float, tuple[str, ...]]:
     """Give the duration in seconds and any fault, reading only the end of an ordinary file."""
     stated = max(0, source.container.duration or 0) / av.time_base
+    size = source.size_bytes
     if source.format in _BROADCAST_FORMATS:
         _check_clock(source)
-    end, gaps, is_torn = _scan_the_end(source, stated)
+    end, gaps, is_torn = -math.inf, 0.0, False
+    back = 2.0
+    while end == -math.inf and back < stated < size / _SPARSE_BYTES_PER_SECOND:
+        if source.seek(stated - back, "audio" if _sound_ends_last(source) else None):
+            end, gaps, is_torn = _scan(source)
+        back *= 8
+    if end == -math.inf:
+        source.rewind()
+        end, gaps, is_torn = _scan(source)
     if end <= 0:
         raise EarsightError(f"{source.path} holds no sound and no picture")
     limits.check_times(source.path, end, gaps)
@@ -39,23 +48,6 @@ def measure(source: Source) -> tuple[float, tuple[str, ...]]:
     if missing > _CUT_SECONDS and _states_its_length(source):
         return round(end, 6), (f"is cut short: only {end:.1f} s of {stated:.1f} s are there",)
     return round(end, 6), _size_faults(source, end, is_torn)
-
-
-def _scan_the_end(source: Source, stated: float) -> tuple[float, float, bool]:
-    """Scan from further and further before the stated end, until something is there."""
-    kind: Kind | None = "audio" if _sound_ends_last(source) else None
-    back = 2.0
-    while back < stated < source.size_bytes / _SPARSE_BYTES_PER_SECOND:
-        # An MP4's last keyframe may be far back. Starting after it can miss a reordered frame.
-        if source.format == "mov" and source.seek(stated - back, kind, any_frame=True):
-            found = _scan(source)
-            if abs(stated - found[0]) <= _AGREEMENT_SECONDS:
-                return found
-        if source.seek(stated - back, kind) and (found := _scan(source))[0] > -math.inf:
-            return found
-        back *= 8
-    source.rewind()
-    return _scan(source)
 
 
 def _sound_ends_last(source: Source) -> bool:

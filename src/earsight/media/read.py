@@ -1,7 +1,7 @@
 """A recording to 10 s blocks of sound and frames."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack
 
 from earsight.base.clock import BLOCK_SECONDS, count_windows
@@ -21,7 +21,7 @@ def read_blocks(
     frames: Iterable[FrameRequest] = (),
     start_seconds: float = 0,
     end_seconds: float | None = None,
-) -> Iterator[Block]:
+) -> Generator[Block, None, None]:
     """Yield the blocks that start from `start_seconds` and before `end_seconds`.
 
     All requests are answered in one pass, on the calling thread, in flat memory. A block is the
@@ -41,7 +41,7 @@ def _read(
     sound: Sequence[SoundRequest],
     frames: Sequence[FrameRequest],
     starts: range,
-) -> Iterator[Block]:
+) -> Generator[Block, None, None]:
     if not starts:
         return
     with ExitStack() as files:

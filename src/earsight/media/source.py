@@ -85,11 +85,8 @@ class Source:
             self.container.close()
             self._open()
 
-    def seek(self, seconds: float, kind: Kind | None = None, *, any_frame: bool = False) -> bool:
-        """Ask for the keyframe before a time. Some formats land later, so check what comes.
-
-        With `any_frame`, ask for the time itself, where decoding may not be able to begin.
-        """
+    def seek(self, seconds: float, kind: Kind | None = None) -> bool:
+        """Ask for the keyframe before a time. Some formats land later, so check what comes."""
         self._at_start = False
         stream = {"video": self.video, "audio": self.audio, None: self.video or self.audio}[kind]
         if stream is None or not stream.time_base:
@@ -98,9 +95,7 @@ class Source:
             return False  # FFmpeg would go by the header's byte rate, which is rounded or wrong.
         try:
             self.container.seek(
-                int((seconds + self.zero_seconds) / stream.time_base),
-                stream=stream,
-                any_frame=any_frame,
+                int((seconds + self.zero_seconds) / stream.time_base), stream=stream
             )
         except (av.FFmpegError, OverflowError):
             return False

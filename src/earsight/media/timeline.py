@@ -68,10 +68,10 @@ class Timeline:
         """List a request's times in one block. A very short recording is wanted at its middle."""
         shift, rate = self._shift(request), request.per_second
         if start == 0 and duration <= 0.5 / rate:
-            times = np.array([min(duration, end) / 2 + shift])
-        else:
-            first = max(0, math.floor((start - shift) * rate) - 1)
-            times = (np.arange(first, math.ceil((end - shift) * rate) + 1) + 0.5) / rate + shift
+            length = min(duration, end)
+            return np.clip([length / 2 + shift], 0, 0.999 * length)
+        first = max(0, math.floor((start - shift) * rate) - 1)
+        times = (np.arange(first, math.ceil((end - shift) * rate) + 1) + 0.5) / rate + shift
         return times[(times >= start) & (times < end)]
 
     def next_wanted(self, request: FrameRequest, end: float) -> float:

@@ -21,8 +21,7 @@ from earsight.recipes.networks import Precision
 from earsight.recipes.scenes_recipe import FROM_SCRATCH
 from earsight.runs.folder import Run
 from earsight.runs.scenes import open_scenes, score_pieces
-from earsight.runs.stored import RunGraph, consistent, read_tensors
-from earsight.runtime.graph import choose_arithmetic
+from earsight.runs.stored import RunGraph, arithmetic_as_trained, consistent, read_tensors
 from earsight.runtime.workspace import Workspace
 from earsight.scenes.decision import UNITS, Decision
 from earsight.scenes.seconds import STEREO, Request, answerable, cut_seconds
@@ -98,7 +97,7 @@ class EndToEndScenes:
                     f"fold{number}-{name}.onnx",
                     workspace.cache,
                     (STEPS, width) if name == UNITS else (width,),
-                    choose_arithmetic("bf16" if precision == "int8" else precision, "cpu"),
+                    arithmetic_as_trained(precision),
                 )
                 parts[number, name] = _EachSecond(graph, request)
         return cls(run.folder, classes.names, decisions, parts)

@@ -20,8 +20,8 @@ from earsight.extract.store import Arrays
 from earsight.networks.prepared import Card, Network
 from earsight.recipes.scenes_recipe import ScenesRecipe
 from earsight.runs.folder import Run
-from earsight.runs.stored import RunGraph, consistent, parsed, read_tensors
-from earsight.runtime.graph import Graph, choose_arithmetic
+from earsight.runs.stored import RunGraph, arithmetic_as_trained, consistent, parsed, read_tensors
+from earsight.runtime.graph import Graph
 from earsight.runtime.workspace import Workspace
 from earsight.scenes.classes import SceneClasses
 from earsight.scenes.late_fusion import MODALITIES, LateFusion
@@ -119,10 +119,8 @@ class FrozenScenes:
             sound, size = modality == "sound", recipe.image_encoder.size
             settings = recipe.sound_encoder if sound else recipe.image_encoder
             shape = (BLOCK_SECONDS, heads[0].inputs) if sound else (heads[0].inputs,)
-            # The heads were fitted on what the encoder gave in training.
-            trained = None if sound else run.manifest.models.get("image_encoder")
-            in_int8 = trained and trained.arithmetic == "int8"
-            arithmetic = choose_arithmetic("int8" if in_int8 else settings.precision, "cpu")
+            record = None if sound else run.manifest.models.get("image_encoder")
+            arithmetic = arithmetic_as_trained(settings.precision, record)
             graph = RunGraph.of(run, f"{modality}.onnx", workspace.cache, shape, arithmetic)
             card = Card(
                 revision="",

@@ -13,9 +13,10 @@ from safetensors import SafetensorError
 from earsight.base.arrays import Array, Floats
 from earsight.base.digests import digest_of
 from earsight.base.errors import EarsightError
+from earsight.recipes.networks import Precision
 from earsight.runs.folder import Run
-from earsight.runs.manifest import MANIFEST
-from earsight.runtime.graph import Arithmetic
+from earsight.runs.manifest import MANIFEST, ModelRecord
+from earsight.runtime.graph import INT8_VERSION, Arithmetic, choose_arithmetic
 from earsight.runtime.stored import StoredGraph
 
 T = TypeVar("T")
@@ -41,6 +42,13 @@ def read_tensors(run: Run, name: str) -> dict[str, Floats]:
     path, _ = run.verified(name)
     with consistent(path):
         return safetensors.numpy.load_file(path)
+
+
+def arithmetic_as_trained(precision: Precision, record: ModelRecord | None = None) -> Arithmetic:
+    """Choose a run's arithmetic: int8 only if its heads were fitted on the same quantisation."""
+    if record and record.int8_version == INT8_VERSION:
+        return choose_arithmetic("int8", "cpu")
+    return choose_arithmetic("fp32" if precision == "fp32" else "bf16", "cpu")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from earsight.runtime.workspace import Device
 
 Arithmetic = Literal["fp32", "bf16", "int8"]
 
-_INT8_VERSION = 2
+INT8_VERSION = 2
 """Raise this when a graph would be quantised otherwise."""
 
 
@@ -20,7 +20,7 @@ class Graph(Protocol):
 
 def arithmetic_key(arithmetic: Arithmetic) -> str:
     """Name an arithmetic in the cache."""
-    return f"int8 {_INT8_VERSION}" if arithmetic == "int8" else arithmetic
+    return f"int8 {INT8_VERSION}" if arithmetic == "int8" else arithmetic
 
 
 def choose_arithmetic(precision: Precision, device: Device) -> Arithmetic:
