@@ -149,8 +149,8 @@ def beside_peers(bench: Bench) -> Iterator[TextTable]:
 
 
 def beside_itself(bench: Bench) -> Iterator[TextTable]:
-    busy = command_line(bench.call("label", bench.footage("busy.mp4")))
-    quiet = command_line(bench.call("label", bench.footage("quiet.mp4")))
+    busy = command_line(bench.call("label", bench.footage("busy.mp4")), ROUNDS)
+    quiet = command_line(bench.call("label", bench.footage("quiet.mp4")), ROUNDS)
     one = command_line(bench.call("predict sounds", min(bench.clips.glob("*.mp4"))), 5)
     torch = [measure([sys.executable, "-c", "import torch"]).seconds for _ in range(5)]
     with empty_cache() as cache:

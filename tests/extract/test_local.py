@@ -1,6 +1,7 @@
 """Pieces on this machine, in threads and in helper processes."""
 
 import os
+import threading
 
 import numpy as np
 import pytest
@@ -35,6 +36,17 @@ def test_results_do_not_depend_on_how_work_is_shared(paths, count, tmp_path, mon
     levels = [(f + 1) * (b + 1) / 200 for f, n in enumerate(LENGTHS) for b in range(n // 10)]
     np.testing.assert_allclose(found["level"], levels, rtol=0.05)
     assert (os.getpid() in found["process"]) == (count < 4)
+
+
+def test_a_job_left_over_joins_the_last_round_and_no_earlier_one(monkeypatch):
+    monkeypatch.setattr(cores, "core_count", lambda: 2)
+    first, last = threading.Barrier(2, timeout=30), threading.Barrier(3, timeout=30)
+
+    def meet(barrier):
+        return "", lambda tick: (barrier.wait(), threading.get_ident())[1]
+
+    threads = cores.share_out([meet(first)] * 2 + [meet(last)] * 3, lambda: None, worth_processes=0)
+    assert len(set(threads)) == len(set(threads[2:])) == 3
 
 
 def test_helpers_borrow_the_parents_network(paths, cache_folder, tmp_path, monkeypatch):

@@ -25,6 +25,9 @@ def share_out(
     """
     workers = max(1, min(core_count(), len(jobs)))
     helped = _MOST_THREADS < workers <= worth_processes
+    # Jobs that would be left over, with cores idle beside them, join the last round instead.
+    extra = len(jobs) % workers if workers <= _MOST_THREADS and not helped else 0
+    last_round = threading.Event()
     results: dict[int, T] = {}
     waiting = iter(range(len(jobs)))
     stopping = threading.Event()
@@ -34,20 +37,26 @@ def share_out(
             raise CancelledError
         on_tick()
 
-    def work() -> None:
+    def work(is_extra: bool) -> None:
+        if is_extra:
+            last_round.wait()
         with ExitStack() as stack:
             helper = stack.enter_context(closing(Helper())) if helped else None
             for index in waiting:
-                reading, job = jobs[index]
-                results[index] = helper.run(job, reading, tick) if helper else job(tick)
                 if stopping.is_set():
                     return
+                if index == len(jobs) - extra - 1:
+                    last_round.set()
+                reading, job = jobs[index]
+                results[index] = helper.run(job, reading, tick) if helper else job(tick)
 
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers + extra)
     try:
-        for finished in as_completed([pool.submit(work) for _ in range(workers)]):
+        running = [pool.submit(work, number >= workers) for number in range(workers + extra)]
+        for finished in as_completed(running):
             finished.result()
     finally:
         stopping.set()
+        last_round.set()
         pool.shutdown(wait=False)
     return [results[index] for index in range(len(jobs))]

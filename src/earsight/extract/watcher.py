@@ -92,8 +92,10 @@ class Watcher:
         condition = np.full((count, 3), np.nan, np.float32)
         frames = [_objects(NO_BOXES)]
         for index in range(count):
-            rows = found["frame"] == np.searchsorted(distinct, examined[index])
-            frames.append(_objects({name: column[rows] for name, column in found.items()}))
+            if examined[index] == index:
+                rows = found["frame"] == np.searchsorted(distinct, index)
+                objects = _objects({name: column[rows] for name, column in found.items()})
+            frames.append(objects | {"motion": objects["motion"].copy()})
             if grey is not None:
                 condition[index] = _measure(grey, beside[index], frames[-1])
         return join(frames) | {
