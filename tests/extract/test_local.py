@@ -38,7 +38,7 @@ def test_results_do_not_depend_on_how_work_is_shared(paths, count, tmp_path, mon
     assert (os.getpid() in found["process"]) == (count < 4)
 
 
-def test_a_job_left_over_joins_the_last_round_and_no_earlier_one(monkeypatch):
+def test_a_job_left_over_joins_the_last_round(monkeypatch):
     monkeypatch.setattr(cores, "core_count", lambda: 2)
     first, last = threading.Barrier(2, timeout=30), threading.Barrier(3, timeout=30)
 
