@@ -42,12 +42,14 @@ class _Run:
     form: tuple[int, av.AudioLayout, str]
     """The rate, the channels and the sample format."""
     frames: av.AudioFifo = field(default_factory=av.AudioFifo)
-    length: int = 0
+
+    @property
+    def length(self) -> int:
+        return self.frames.samples_written
 
     def add(self, frame: av.AudioFrame) -> None:
         frame.pts = None  # Else the queue would refuse the least jitter.
         self.frames.write(frame)
-        self.length += frame.samples
 
     def samples(self) -> Floats:
         """Join the frames as `[channel, sample]` floats with a full scale of 1."""

@@ -49,7 +49,8 @@ def quantise(onnx_bytes: bytes, examples: Array | None = None) -> bytes:
         else:
             node.output[0] = f"{name}.float"
             nodes += _round(graph, node.output[0], name, 0, float(seen[name].mean()))
-        restoring += map(_round_weights, [graph] * len(layers), layers, matrices)
+        for layer, matrix in zip(layers, matrices, strict=True):
+            restoring.append(_round_weights(graph, layer, matrix))
     used = {name for node in (*restoring, *nodes) for name in node.input}
     kept = [tensor for tensor in graph.initializer if tensor.name in used]
     rounded = helper.make_graph([*restoring, *nodes], graph.name, graph.input, graph.output, kept)

@@ -11,9 +11,9 @@ from earsight.base.clock import tile_windows
 
 DECISION_POINT = 0.5
 KEY_COLUMNS = ("file", "start", "end")
+"""Every other column is a class, so no class can have one of these names."""
 RESERVED_NAMES = (*KEY_COLUMNS, "label")
 """With a class of such a name, a scores table would not read back as one."""
-"""Every other column is a class, so no class can have one of these names."""
 
 
 @dataclass(frozen=True, eq=False)
