@@ -181,7 +181,7 @@ def test_prepared_commands_use_no_network_and_no_heavy_library(
         "predict": [street_run.output, *clips, "-o", tmp_path / "a.csv"],
         "train sounds": [*clips, "-o", tmp_path / "run", "--classes", "motorcycle"],
     }[command]
-    options = ["--cache", cache, "--device", "cpu"]
+    options = ["--cache", cache, *(() if command == "predict" else ("--device", "cpu"))]
     process = start(*command.split(), *arguments, *options, program=("-c", WATCHFUL))
     printed, errors = process.communicate()
     assert process.returncode == 0, errors

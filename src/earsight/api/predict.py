@@ -68,7 +68,6 @@ def predict(
     precision: float | None = None,
     min_seconds: float = 0,
     max_gap: float = 0,
-    device: str = "auto",
     cache: str | Path | None = None,
     ray: str | None = None,
 ) -> Predicted:
@@ -85,14 +84,11 @@ def predict(
             `sound_offset` columns. By default a recording's site is its folder.
         probabilities: Write calibrated probabilities, in which 0.5 is not the decision point.
             `threshold` is then a probability too.
-        device: A run's graphs always run on the CPU.
     """
     inputs = as_list(inputs)
     check_outputs([output, events, summary], report, [*inputs, sites])
     period, zone = parse_period(every), parse_zone(timezone)
-    if device == "cuda":
-        note("A run's graphs are for the CPU, so the GPU is not used")
-    workspace = Workspace.choose(cache, "cpu" if device in ("auto", "cuda") else device, ray)
+    workspace = Workspace.choose(cache, "cpu", ray)
     model = load(run, cache=workspace.cache)
     sounds = isinstance(model, SoundModel)
     rule, about = event_rule(model, threshold, precision, min_seconds, max_gap, probabilities)
