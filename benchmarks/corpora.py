@@ -103,12 +103,17 @@ def _fill_cache(
         sources, "probe", lambda at, *_, **__: replace(blank, path=at, sound_path=at)
     ):
         corpus = open_corpus(folder, workspace.cache, need)
-    for source in corpus.sources:
-        for chunk in cut(source):
-            for extractor in extractors:
-                path = chunk.entry(extractor, workspace.cache).path
-                path.parent.mkdir(exist_ok=True)
-                shutil.copyfile(cut(real)[0].entry(extractor, workspace.cache).path, path)
+    for extractor in extractors:
+        original = cut(real)[0].entry(extractor, workspace.cache)
+        arrays = original.read()
+        for chunk in (chunk for source in corpus.sources for chunk in cut(source)):
+            entry = chunk.entry(extractor, workspace.cache)
+            if "frame_seconds" in arrays:  # Detections' times count from the recording's start.
+                times = arrays["frame_seconds"] + chunk.start_seconds
+                entry.write([arrays | {"frame_seconds": times}], [])
+            else:
+                entry.path.parent.mkdir(exist_ok=True)
+                shutil.copyfile(original.path, entry.path)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from earsight.corpus.classes import parse_classes
 from earsight.metrics.evaluation import SoundEvaluation, evaluate_sounds
 from earsight.metrics.intervals import bootstrap_interval
 from earsight.metrics.tagging import average_precision, f_score
+from earsight.papers.classifiers import with_human_labels
 from earsight.recipes.options import sounds_recipe
 from earsight.runtime.workspace import Workspace
 from earsight.sounds.pipeline import SoundFeatures, extract_features, learn
@@ -158,7 +159,7 @@ def _classifier_table(urbansas: Urbansas, title: str, variants: dict) -> TextTab
 def people(data: Path) -> TextTable:
     urbansas = Urbansas(data)
     events, material = urbansas.events, urbansas.material()
-    blind = replace(material, video=replace(material.video, values=material.video.values * np.nan))
+    blind = with_human_labels(material)
 
     def taught(base: SoundFeatures, share: float) -> Callable[[int], SoundFeatures]:
         def material_for(seed: int) -> SoundFeatures:

@@ -9,7 +9,9 @@ import pytest
 
 from earsight import EarsightError
 from earsight.extract import cores, extraction
+from earsight.extract.chunks import cut
 from earsight.extract.embeddings import SoundEmbedder
+from earsight.extract.level import LevelMeter
 from earsight.extract.sources import identify
 from earsight.networks.prepared import prepare
 from earsight.recipes.load import DEFAULT
@@ -40,6 +42,16 @@ def test_results_do_not_depend_on_how_work_is_shared(paths, count, tmp_path, mon
     levels = [(f + 1) * (b + 1) / 200 for f, n in enumerate(LENGTHS) for b in range(n // 10)]
     np.testing.assert_allclose(found["level"], levels, rtol=0.05)
     assert (os.getpid() in found["process"]) == (count < 4)
+
+
+def test_only_the_chosen_chunks_are_read_whatever_the_cache_holds(paths, tmp_path):
+    sources, _ = identify(dict.fromkeys(paths), tmp_path)
+    last = frozenset(cut(sources[0])[1:])
+    some = extraction.extract(sources, [Loudness(), LevelMeter()], Workspace(tmp_path), last)
+    assert len(list(tmp_path.glob("results/*/*"))) == 2
+    extraction.extract(sources[:1], [Loudness(), LevelMeter()], Workspace(tmp_path))
+    np.testing.assert_allclose(some.load(Loudness(), sources[0])["level"], [13 / 200], rtol=0.05)
+    assert np.flatnonzero(np.isfinite(LevelMeter().load(some, sources[0])))[0] == 120 * 4
 
 
 def test_a_job_left_over_joins_the_last_round(monkeypatch):

@@ -1,5 +1,7 @@
 """The rules on made-up detections, where the right answer is plain."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from earsight.labels import audibility
 from earsight.labels.audibility import audibility_labels
 from earsight.labels.union import union_labels
 from earsight.recipes.options import sounds_recipe
+from earsight.tracking.blind import blind_frames
 from earsight.tracking.detected import track_detections
 
 CLASSES = ("bus", "car", "dog", "truck")
@@ -53,7 +56,7 @@ def labels(detections, name, *overrides, masks=()):
     tracks = track_detections(detections, settings, 1, masks)
     if settings.rule == "union":
         return union_labels(tracks, parse_classes(name), SECONDS)[:, 0]
-    return audibility_labels(tracks, parse_classes(name), SECONDS, settings)[:, 0]
+    return audibility_labels(tracks, parse_classes(name), SECONDS, settings)[0][:, 0]
 
 
 def test_an_empty_street_has_no_positives():
@@ -148,6 +151,14 @@ def test_seconds_without_a_picture_are_unknown():
 def test_an_empty_street_that_a_codec_repeats_exactly_is_not_frozen():
     activity = np.where(np.arange(SECONDS) == 15, 0.08, 0)
     assert (labels(seen([box(15, "car")], activity=activity), "car")[:8] < 0.5).all()
+
+
+def test_motion_before_an_unwatched_part_does_not_make_the_still_street_after_it_frozen():
+    found = seen([], activity=np.where(np.arange(SECONDS) < 10, 0.5, 0))
+    at_rest = np.zeros(SECONDS, bool)
+    assert blind_frames(found, at_rest)[10:].all()
+    apart = replace(found, frame_seconds=found.frame_seconds + 120 * (np.arange(SECONDS) >= 10))
+    assert not blind_frames(apart, at_rest).any()
 
 
 def test_several_objects_make_one_sound():

@@ -19,7 +19,7 @@ def test_a_counter_that_misses_every_other_car_has_a_ratio_of_two():
     labels, nobody = Scores(windows, ("car", "horn"), true), np.zeros(true.shape, bool)
     passes = true * [1, np.nan]
     targets = Targets(
-        labels, nobody, nobody, np.full((8, 2), np.nan), nobody[0], passes, passes * np.nan
+        labels, nobody, nobody, np.full((8, 2), np.nan), nobody[0], passes, passes * np.nan, nobody
     )
     unseen = HeldOut(Scores(windows, labels.classes, found), np.zeros(480), found * [1, 0], ())
     events = held_out_events(unseen)

@@ -25,6 +25,12 @@ class Extraction:
     sources: tuple[SourceFile, ...]
     skipped: tuple[Skipped, ...]
     cache: Path
+    only: frozenset[Chunk] | None = None
+    """The chunks that were asked for, if not all. The others count as unseen, cached or not."""
+
+    def has(self, chunk: Chunk) -> bool:
+        """Tell whether a chunk was asked for."""
+        return self.only is None or chunk in self.only
 
     def read(self, extractor: Extractor, chunk: Chunk) -> Arrays:
         """Read one chunk's results. A damaged entry is computed again."""
@@ -37,7 +43,7 @@ class Extraction:
 
     def chunks(self, extractor: Extractor, source: SourceFile) -> Iterator[Arrays]:
         """Read a recording's results a chunk at a time."""
-        return (self.read(extractor, chunk) for chunk in cut(source))
+        return (self.read(extractor, chunk) for chunk in cut(source) if self.has(chunk))
 
     def load(self, extractor: Extractor, source: SourceFile) -> Arrays:
         """Read all of a recording's results."""
@@ -45,9 +51,15 @@ class Extraction:
 
 
 def extract(
-    sources: Sequence[SourceFile], extractors: Sequence[Extractor], workspace: Workspace
+    sources: Sequence[SourceFile],
+    extractors: Sequence[Extractor],
+    workspace: Workspace,
+    only: frozenset[Chunk] | None = None,
 ) -> Extraction:
-    """Fill the cache. Each recording is decoded once, for the extractors that apply to it."""
+    """Fill the cache. Each recording is decoded once, for the extractors that apply to it.
+
+    With `only`, the other chunks are neither decoded nor read.
+    """
     tasks: list[ExtractionTask] = []
     problems: list[Skipped] = []
     for source in sources:
@@ -56,9 +68,10 @@ def extract(
         wanted = [extractor for extractor in extractors if extractor.requests(recording)]
         chunks, missing = cut(source), []
         for chunk in chunks:
-            stored = [chunk.entry(extractor, workspace.cache).faults() for extractor in wanted]
+            own = wanted if only is None or chunk in only else []
+            stored = [chunk.entry(extractor, workspace.cache).faults() for extractor in own]
             faults += [fault for found in stored for fault in found or ()]
-            missing.append([one for one, had in zip(wanted, stored, strict=True) if had is None])
+            missing.append([one for one, had in zip(own, stored, strict=True) if had is None])
         tasks += plan(chunks, missing)
         problems += [Skipped(recording.path, fault, partly_read=True) for fault in faults]
     if tasks:
@@ -77,7 +90,7 @@ def extract(
         worst.setdefault(problem.path, problem)
     lost = {path for path, problem in worst.items() if not problem.partly_read}
     kept = tuple(source for source in sources if source.recording.path not in lost)
-    return Extraction(kept, tuple(worst.values()), workspace.cache)
+    return Extraction(kept, tuple(worst.values()), workspace.cache, only)
 
 
 def _run_locally(

@@ -29,8 +29,11 @@ _ROWS_AT_ONCE = 20_000
 
 def audibility_labels(
     tracks: RecordingTracks, classes: SoundClasses, seconds: int, settings: LabelSettings
-) -> Floats:
-    """Give `[second, class]` scores in [0, 1], with NaN where the picture cannot tell."""
+) -> tuple[Floats, Floats]:
+    """Give `[second, class]` scores in [0, 1], with NaN where the picture cannot tell.
+
+    The second array is the same, but keeps its scores in a steady stream of traffic.
+    """
     fit, frames_per_second = tracks.fit, tracks.frames_per_second
     time = tracks.seconds + fit.offset_seconds
     vehicle, moving = tracks.one_of(settings.vehicles), tracks.moving(settings.moving_speed)
@@ -48,7 +51,7 @@ def audibility_labels(
     def spread(rows: Bools, ratio: Floats) -> Floats:
         return _spread(time[rows], ratio / (1 + ratio), reach[rows], seconds, frames_per_second)
 
-    labels = np.full((seconds, len(classes)), np.nan, np.float32)
+    labels, graded = np.full((2, seconds, len(classes)), np.nan, np.float32)
     for column, objects in enumerate(classes.values()):
         is_traffic = bool(set(objects) & set(settings.vehicles))
         if is_traffic and not fit.related:
@@ -60,6 +63,7 @@ def audibility_labels(
         rows = tracks.one_of(objects)
         scores = spread(rows, (power / noise)[rows])
         doubtful = blind | _covered(time[rows & may_idle], seconds, frames_per_second)
+        graded[:, column] = np.where(doubtful & (scores < DECISION_POINT), np.nan, scores)
         frame = tracks.frame_index[rows & vehicle]
         together = np.bincount(frame, (power / floor)[rows & vehicle])[frame]
         stream = spread(rows & vehicle, together / _STREAM_OVER_FLOOR) >= DECISION_POINT
@@ -68,7 +72,7 @@ def audibility_labels(
         elif settings.stream == "unknown" and settings.unknown:
             doubtful |= stream
         labels[:, column] = np.where(doubtful & (scores < DECISION_POINT), np.nan, scores)
-    return labels
+    return labels, graded
 
 
 def _background(tracks: RecordingTracks, traffic: Floats, rows: Ints) -> Floats:

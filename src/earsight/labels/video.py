@@ -25,20 +25,30 @@ def video_labels(
 
     A recording without tracks is unknown, and so is a class with an object that was not looked for.
     """
+    return labels_and_streams(tracks, sources, classes, recipe)[0]
+
+
+def labels_and_streams(
+    tracks: Tracks, sources: Sequence[SourceFile], classes: SoundClasses, recipe: SoundsRecipe
+) -> tuple[Scores, Floats]:
+    """Give `video_labels`, and the score of each window that is unknown only for steady traffic."""
     windows = windows_of(sources, recipe.window_seconds)
-    values = np.full((len(windows), len(classes)), np.nan, np.float32)
+    values = np.full((2, len(windows), len(classes)), np.nan, np.float32)
     for index, source in enumerate(track(sources, "Labelling")):
         if (own := tracks.recordings.get(source.recording.path)) is None:
             continue
         seconds = count_windows(source.recording.duration_seconds)
         if recipe.labels.rule == "union":
-            labels = union_labels(own, classes, seconds)
+            both = (union_labels(own, classes, seconds),) * 2
         else:
-            labels = audibility_labels(own, classes, seconds, recipe.labels)
+            both = audibility_labels(own, classes, seconds, recipe.labels)
         rows = windows.rows_of(index)
-        values[rows] = _widen(labels, recipe.window_seconds)[: rows.stop - rows.start]
-    values[:, [not set(objects) <= set(tracks.classes) for objects in classes.values()]] = np.nan
-    return Scores(windows, tuple(classes), values)
+        values[:, rows] = [
+            _widen(one, recipe.window_seconds)[: rows.stop - rows.start] for one in both
+        ]
+    values[..., [not set(objects) <= set(tracks.classes) for objects in classes.values()]] = np.nan
+    labels, graded = values
+    return Scores(windows, tuple(classes), labels), np.where(np.isnan(labels), graded, np.nan)
 
 
 def site_notes(tracks: Tracks) -> list[str]:

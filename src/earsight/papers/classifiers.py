@@ -23,12 +23,14 @@ def only(features: SoundFeatures, recordings: Bools) -> SoundFeatures:
     if recordings.all():
         return features
     sources = tuple(compress(features.corpus.sources, recordings))
-    video = features.video.take(recordings[features.video.windows.file_index])
+    rows = recordings[features.video.windows.file_index]
+    video = features.video.take(rows)
     return replace(
         features,
         corpus=replace(features.corpus, sources=sources),
         blocks=features.front_ends.gather(features.extraction, sources),
         video=replace(video, windows=windows_of(sources, features.recipe.window_seconds)),
+        stream=features.stream[rows],
     )
 
 
@@ -40,7 +42,8 @@ def with_video_labels(features: SoundFeatures) -> SoundFeatures:
 def with_human_labels(features: SoundFeatures) -> SoundFeatures:
     """Forget the video labels."""
     unknown = np.full_like(features.video.values, np.nan)
-    return replace(features, video=replace(features.video, values=unknown), tracks=Tracks({}))
+    video = replace(features.video, values=unknown)
+    return replace(features, video=video, stream=unknown, tracks=Tracks({}))
 
 
 def score_test_set(

@@ -26,11 +26,12 @@ def learn_all(
     workspace: Workspace,
 ) -> tuple[Training, SoundValidation, ExampleTraining | None]:
     """Train and validate. `features` is of the plan's joint classes, and `human` their test."""
-    unlearned = unlearnable(features.targets()) if plan.classes else {}
+    targets = features.targets()
+    unlearned = unlearnable(targets) if plan.classes else {}
     if plan.classes and len(unlearned) == len(features.classes):
         joint, folds = None, deal_folds(features, seed)
     else:
-        joint = learn(features, seed)
+        joint = learn(features, seed, targets=targets)
         if not plan.classes:
             return joint, validate(features, joint, human), None
         folds = joint.folds
@@ -39,7 +40,9 @@ def learn_all(
     scores = by_example.held_out
     unknown = replace(scores, values=scores.values * np.nan)
     tables = tuple(group_events(table, plan.classes) for table in plan.tables)
-    own = replace(features, classes=plan.classes, tables=tables, video=unknown)
+    own = replace(
+        features, classes=plan.classes, tables=tables, video=unknown, stream=unknown.values
+    )
     targets = own.targets()
     if joint is None:
         unseen = HeldOut(scores, np.zeros(len(scores), np.float32), unknown.values, ())

@@ -18,7 +18,7 @@ from earsight.corpus.sites import Places, place
 from earsight.extract.extraction import Extraction
 from earsight.extract.objects import ObjectExtractor
 from earsight.labels.passes import pass_bys
-from earsight.labels.video import site_notes, video_labels
+from earsight.labels.video import labels_and_streams, site_notes
 from earsight.metrics.verdict import Verdict
 from earsight.recipes.sounds_recipe import SoundsRecipe
 from earsight.runs.manifest import ModelRecord
@@ -58,6 +58,8 @@ class SoundFeatures:
     front_ends: FrontEnds
     blocks: BlockFeatures
     video: Scores
+    stream: Floats
+    """`[window, class]`: a score where `video` is unknown only for steady traffic."""
     distractors: Distractors | None
     background: Background | None
 
@@ -85,16 +87,9 @@ class SoundFeatures:
         targets = combine(self.video, self.tables, known & ~silent)
         intermittent = ~vehicle & (rule.rule == "audibility")
         passes = pass_counts(self.video, seen, self.tables, vehicle & (self.recipe.head.share != 1))
-        stream = np.where(np.isnan(targets.labels.values), self._standing_out(), np.nan)
+        stream = np.where(np.isnan(targets.labels.values), self.stream, np.nan)
         stream[~known | silent] = np.nan
         return replace(targets, intermittent=intermittent, passes=passes, stream=stream)
-
-    def _standing_out(self) -> Floats:
-        """Give the video labels, with a grade where they are unknown only for steady traffic."""
-        rule = self.recipe.labels.model_copy(update={"stream": "negative"})
-        recipe = self.recipe.model_copy(update={"labels": rule})
-        graded = video_labels(self.tracks, self.corpus.sources, self.classes, recipe).values
-        return np.where(np.isnan(self.video.values), graded, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +192,7 @@ def extract_features(
         tracks,
         front_ends,
         front_ends.gather(extraction, corpus.sources),
-        video_labels(tracks, corpus.sources, classes, recipe),
+        *labels_and_streams(tracks, corpus.sources, classes, recipe),
         distractors,
         heard,
     )
@@ -228,10 +223,16 @@ def deal_folds(features: SoundFeatures, seed: int, strata: Ints | None = None) -
     )
 
 
-def learn(features: SoundFeatures, seed: int, *, folds: Folds | None = None) -> Training:
-    """Train and validate on the corpus's video labels and tables."""
+def learn(
+    features: SoundFeatures,
+    seed: int,
+    *,
+    folds: Folds | None = None,
+    targets: Targets | None = None,
+) -> Training:
+    """Train and validate on the corpus's video labels and tables, or on `targets` made of them."""
     recipe = features.recipe
-    targets, unlearned = keep_learnable(features.targets())
+    targets, unlearned = keep_learnable(targets or features.targets())
     folds = folds or deal_folds(features, seed, rarest_class(targets))
     classifier, held_out = train_classifier(
         features.blocks, targets, folds, features.distractors, recipe, seed

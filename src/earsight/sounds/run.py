@@ -55,7 +55,7 @@ def write_run(
     _write_tables(draft, run, features, training)
     events = held_out_events(training.unseen)
     write_events(events, draft / folder.HELD_OUT_EVENTS, relative_to=run)
-    errors = count_errors(events, training.unseen, training.targets, validation.site)
+    errors = count_errors(events, training.unseen, training.targets.unbiased(), validation.site)
     if validation.reference is not None:
         write_events(validation.reference, draft / folder.REFERENCE, relative_to=run)
     graph = build_graph(features.front_ends, training.parts, classes, seconds)

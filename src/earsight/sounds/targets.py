@@ -1,7 +1,7 @@
 """The training targets: video labels, under people's labels wherever those speak."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,18 @@ class Targets:
     stream: Floats
     """`[window, class]`: where the video shows only steady traffic, how far one vehicle stands out
     (under 0.5). NaN elsewhere. Such a window's label is unknown."""
+    picked: Bools
+    """`[window, class]`: it was watched for what it might teach, and no person has labelled it."""
+
+    def unbiased(self) -> "Targets":
+        """Forget the `picked` labels. What is left may calibrate and measure a classifier."""
+        values, passes, stream = (
+            np.where(self.picked, np.nan, one)
+            for one in (self.labels.values, self.passes, self.stream)
+        )
+        return replace(
+            self, labels=replace(self.labels, values=values), passes=passes, stream=stream
+        )
 
     @property
     def from_video(self) -> Bools:
@@ -49,6 +61,7 @@ class Targets:
             self.intermittent,
             self.passes,
             self.stream,
+            self.picked,
         )
         return Targets(labels, *(array[..., columns] for array in rest))
 
@@ -83,4 +96,5 @@ def combine(video: Scores, tables: Sequence[Events], audible: Bools) -> Targets:
     weak[np.bincount(windows.file_index, audible, len(weak)) == 0] = np.nan
     human &= audible[:, None]
     labels, steady = Scores(windows, video.classes, values), np.zeros(len(video.classes), bool)
-    return Targets(labels, human, representative & human, weak, steady, *[values * np.nan] * 2)
+    unknown, picked = values * np.nan, np.zeros_like(human)
+    return Targets(labels, human, representative & human, weak, steady, unknown, unknown, picked)

@@ -79,17 +79,19 @@ def train_classifier(
         members = network.select(plan.members_of(at)) if network else None
         return Experts(members, heads[at] if heads else None)
 
+    unbiased = data.unbiased(targets, recipe)
+
     def classifier(at: int) -> Classifier:
-        return _calibrated(data, experts, plan, at, negatives_of(at), shares, window)
+        return _calibrated(unbiased, experts, plan, at, negatives_of(at), shares, window)
 
     shapes = data.target.shape, data.audible.shape, data.target.shape
     held_out = [np.full(shape, np.nan, np.float32) for shape in shapes]
     with seeded(seed, threads=1), progress("Validating", None):
         models = [classifier(at) for at in plan.tested]
         for model, at in zip(models, plan.tested, strict=True):
-            test = np.flatnonzero(~plan.blocks[at])
-            outputs = apply_to_blocks(model, features, test, window)
-            for array, output in zip(held_out, outputs, strict=True):
+            test = np.flatnonzero(~plan.blocks[at] & features.bands.known.any(axis=1))
+            outputs = apply_to_blocks(model, features, test, window) if len(test) else []
+            for array, output in zip(held_out, outputs, strict=False):
                 array[test] = output
         final = classifier(plan.final)
     windows = targets.labels.windows

@@ -1,6 +1,6 @@
 """Labels arranged by block, and the loss that both the network and the head minimise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -67,14 +67,28 @@ class TrainingSet:
             weak=targets.weak,
         )
 
+    def unbiased(self, targets: Targets, recipe: SoundsRecipe) -> "TrainingSet":
+        """Give the set without what `targets` say was picked, which must calibrate nothing."""
+        if not targets.picked.any():
+            return self
+        data, picked = (
+            self.of(self.features, targets.unbiased(), recipe),
+            targets.picked.all(axis=1),
+        )
+        picked = self.features.by_block(
+            picked, targets.labels.windows, recipe.window_seconds, False
+        )
+        return replace(data, audible=data.audible & ~picked)
+
     @property
     def file_index(self) -> Ints:
         """Each block's recording."""
         return self.features.file_index
 
     def sample(self, among: Bools, about: int) -> Ints:
-        """Give an even sample of some blocks, with all of them that people have labelled."""
-        blocks = np.flatnonzero(among)
+        """Give an even sample of some blocks, audible if any are, with all people's labels."""
+        audible = among & self.audible.any(axis=1)
+        blocks = np.flatnonzero(audible if audible.any() else among)
         kept = self.human[blocks].any(axis=(1, 2)) | (self.weak[self.file_index[blocks]] == 1).any(
             axis=1
         )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from earsight.base.arrays import Bools
+from earsight.extract.chunks import CHUNK_SECONDS
 from earsight.extract.detections import Detections
 
 _LEAST_CONTRAST = 0.06
@@ -50,10 +51,15 @@ def _frozen(detections: Detections, moving: Bools) -> Bools:
     frozen = np.zeros(len(still), bool)
     sure = detections.frame_index[detections.first_of_object & (detections.score >= 0.5)]
     objects = np.bincount(sure, minlength=len(still))
+    # Frames on either side of a part that was not watched are no neighbours.
+    stretch = np.cumsum(np.diff(detections.frame_seconds, prepend=0) > CHUNK_SECONDS)
     for first, stop in np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2):
         around = np.r_[max(0, first - 2) : first, stop : min(stop + 2, len(still))]
+        around = around[
+            (stretch[around] >= stretch[first]) & (stretch[around] <= stretch[stop - 1])
+        ]
         noisy = ((detections.activity[around] > _LIVELY) & ~moving[around]).any()
         busy = len(around) and (detections.activity[around] > 3 * _LIVELY).all()
-        stuck = first > 0 and moving[first - 1] and objects[first] >= objects[first - 1]
-        frozen[first:stop] = stop - first >= 2 and (not len(around) or noisy or busy or stuck)
+        stuck = first - 1 in around and moving[first - 1] and objects[first] >= objects[first - 1]
+        frozen[first:stop] = stop - first >= 2 and (still.all() or noisy or busy or stuck)
     return frozen

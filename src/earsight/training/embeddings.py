@@ -1,8 +1,9 @@
 """A corpus's embeddings as one array on disk, so that memory does not limit its size."""
 
+import os
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -13,7 +14,7 @@ from earsight.base.arrays import Array, Bools, Ints
 from earsight.base.atomic import writing
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.progress import track
-from earsight.extract.chunks import cut
+from earsight.extract.chunks import Chunk, cut
 from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder
 from earsight.extract.extraction import Extraction
 from earsight.extract.sources import SourceFile
@@ -36,6 +37,9 @@ class _BlockFile:
         weakref.finalize(self, self._file.close)
 
     def append(self, embeddings: Array) -> None:
+        if not embeddings.any():  # A hole in the file takes no disk.
+            self._file.truncate(self._file.seek(embeddings.nbytes, os.SEEK_CUR))
+            return
         unwritten = embeddings.view(np.uint8).ravel().data
         while unwritten:
             unwritten = unwritten[self._file.write(unwritten) :]
@@ -76,14 +80,17 @@ def gather(
 ) -> Embeddings:
     """Copy embeddings from the cache to a nameless file beside it.
 
-    A recording that lacks what the embedder reads gets zeros, none of them known.
+    A recording that lacks what the embedder reads gets zeros, none of them known, and so does a
+    chunk that was not extracted.
     """
     known, silent, counts = [], [], np.zeros(len(sources), int)
     with writing(extraction.cache):
         values = _BlockFile(extraction.cache, embedder.network.info.output_shape[-1])
         for index, source in enumerate(track(sources, "Reading embeddings")):
             has = embedder.requests(source.recording)
-            for chunk in extraction.chunks(embedder, source) if has else _blank(embedder, source):
+            for one in cut(source):
+                read = has and extraction.has(one)
+                chunk = extraction.read(embedder, one) if read else _blank(embedder, one)
                 values.append(chunk["embedding"])
                 known.append(chunk["known"])
                 silent.append(chunk.get("silent", np.zeros_like(chunk["known"])))
@@ -96,7 +103,6 @@ def gather(
     )
 
 
-def _blank(embedder: SoundEmbedder | ImageEmbedder, source: SourceFile) -> Iterator[Arrays]:
-    for chunk in cut(source):
-        shape = (chunk.seconds, embedder.network.info.output_shape[-1])
-        yield {"embedding": np.zeros(shape, np.float16), "known": np.zeros(chunk.seconds, bool)}
+def _blank(embedder: SoundEmbedder | ImageEmbedder, chunk: Chunk) -> Arrays:
+    shape = (chunk.seconds, embedder.network.info.output_shape[-1])
+    return {"embedding": np.zeros(shape, np.float16), "known": np.zeros(chunk.seconds, bool)}
