@@ -86,6 +86,22 @@ def test_a_file_that_is_only_touched_meanwhile_is_still_read(tmp_path, write_wav
     assert not extract(found, [Peaks()], Workspace(tmp_path)).skipped
 
 
+def test_a_file_known_by_its_stamp_is_not_digested_and_a_change_is_seen(
+    tmp_path, write_wav, monkeypatch
+):
+    monkeypatch.setattr(digests, "_SETTLED_NS", 0)
+    monkeypatch.setattr(sources, "file_digest", None)
+    wav, found = tmp_path / "a.wav", []
+    for level in (1, 2):
+        os.utime(write_wav(wav, steps(level), 8000), (level, level))
+        [source], _ = sources.identify({wav: None}, tmp_path, by_content=False)
+        found += (
+            extract([source], [Peaks()], Workspace(tmp_path)).load(Peaks(), source)["peak"].tolist()
+        )
+    assert found == [1 / 64, 2 / 64]
+    assert sources.identify({wav: None}, tmp_path, by_content=False)[0] == [source]
+
+
 class Neighbours(ChunkExtractor):
     """For each second, the level 8 s before it, its own and that 2 s after it; 0 if outside."""
 

@@ -1,6 +1,8 @@
 """`predict --events`, `--summary` and `--report`."""
 
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -241,3 +243,14 @@ def test_the_count_interval_covers_new_sites_that_have_biases_of_their_own():
     counts = random.binomial(days, random.uniform(0.55, 1, 200))
     low, high = np.array([error.interval(count, 50_000) for count in counts]).T
     assert ((low <= days) & (days <= high)).mean() > 0.85
+
+
+@pytest.mark.slow
+def test_the_command_predicts_without_importing_pandas(run, night):
+    line = ["-X", "importtime", "-m", "earsight", "predict", run, "north", "--sites", "sites.csv"]
+    done = subprocess.run(
+        [sys.executable, *line, "-o", "scores.csv", "--events", "events.csv", "--summary", "s.csv"],
+        cwd=night, capture_output=True, text=True, check=True,
+    )  # fmt: skip
+    assert "pyarrow.compute" in done.stderr and "pandas.core" not in done.stderr
+    assert len(pd.read_csv(night / "scores.csv")) == 140

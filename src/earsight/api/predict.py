@@ -14,7 +14,7 @@ from earsight.base.periods import HOUR, Periods, parse_period
 from earsight.base.progress import note
 from earsight.base.summary import TextTable
 from earsight.corpus.deployments import deploy, parse_zone
-from earsight.corpus.inputs import Inputs, as_list, open_corpus
+from earsight.corpus.inputs import Inputs, Need, as_list, open_corpus
 from earsight.corpus.sites import place
 from earsight.corpus.skipped import list_beside, report_skipped
 from earsight.extract.extraction import extract
@@ -99,7 +99,10 @@ def predict(
         for name in compress(model.classes, np.isnan(trial.values[0])):
             note(f"{name} is not calibrated, so its probabilities are left empty")
 
-    corpus = open_corpus(inputs, workspace.cache, "sound alone" if sounds else "either")
+    # A cluster's machines may see other stamps on the same file.
+    by_content = not sounds or ray is not None
+    need: Need = "sound alone" if sounds else "either"
+    corpus = open_corpus(inputs, workspace.cache, need, by_content=by_content)
     corpus, places = place(corpus, sites)
     where = deploy(corpus, places, sites, zone)
     extraction = extract(corpus.sources, model.extractors, workspace)

@@ -3,20 +3,26 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
 from earsight.base.errors import EarsightError, printable
+from earsight.cli.startup import importing
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run a command, and give its exit status."""
+def run(
+    arguments: Sequence[str], starting: Callable[[], AbstractContextManager[None]] = nullcontext
+) -> int:
+    """Run a command, and give its exit status. Its modules are imported within `starting`."""
     from cyclopts import CycloptsError
 
     from earsight.cli.commands import build_app
 
     try:
-        build_app(arguments)(arguments)
+        with starting():
+            app = build_app(arguments)
+        app(arguments)
     except CycloptsError as error:
         return _fail(f"{' '.join(str(error).split())} See --help.", 2)
     except EarsightError as error:
@@ -46,7 +52,7 @@ def main() -> NoReturn:
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        status = run(sys.argv[1:])
+        status = run(sys.argv[1:], importing)
         sys.stdout.flush()
     except KeyboardInterrupt:
         # Leave at once: threads may be deep in a network, and every write is atomic.

@@ -133,10 +133,16 @@ def locate(files: Sequence[Path]) -> list[Path]:
     return [found.get(file, file) for file in files]
 
 
-def open_corpus(inputs: Inputs | Listing, cache: Path, need: Need) -> Corpus:
-    """Open every recording, and leave out those that lack what the command needs."""
+def open_corpus(
+    inputs: Inputs | Listing, cache: Path, need: Need, *, by_content: bool = True
+) -> Corpus:
+    """Open every recording, and leave out those that lack what the command needs.
+
+    `by_content` is as for `identify`.
+    """
     listing = inputs if isinstance(inputs, Listing) else list_inputs(inputs)
-    sources, unreadable = identify(listing.files, cache, picture=need != "sound alone")
+    picture = need != "sound alone"
+    sources, unreadable = identify(listing.files, cache, picture=picture, by_content=by_content)
     lacking = [(source, lacks(source.recording, need)) for source in sources]
     unfit = [Skipped(source.recording.path, reason) for source, reason in lacking if reason]
     return Corpus(

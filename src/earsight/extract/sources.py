@@ -59,13 +59,19 @@ def windows_of(sources: Sequence[SourceFile], window_seconds: float = 1) -> Wind
 
 
 def identify(
-    files: Mapping[Path, Path | None], cache_folder: Path, *, picture: bool = True
+    files: Mapping[Path, Path | None],
+    cache_folder: Path,
+    *,
+    picture: bool = True,
+    by_content: bool = True,
 ) -> tuple[list[SourceFile], list[Skipped]]:
     """Probe and fingerprint recordings, each given with its separate sound file or None.
 
     Without `picture`, only their sound can be used, and they open several times as fast.
+    Without `by_content`, a file is known by its name and stamp, and so need not be read twice. That
+    suits work that costs little more than reading.
     """
-    return open_each(files, partial(_identify, cache_folder, picture))
+    return open_each(files, partial(_identify, cache_folder, picture, by_content))
 
 
 @cache
@@ -73,7 +79,9 @@ def _codec() -> TypeAdapter[SourceFile]:
     return TypeAdapter(SourceFile)
 
 
-def _identify(cache_folder: Path, picture: bool, path: Path, sound_file: Path | None) -> SourceFile:
+def _identify(
+    cache_folder: Path, picture: bool, by_content: bool, path: Path, sound_file: Path | None
+) -> SourceFile:
     files = (path,) if sound_file is None else (path, sound_file)
     stamps = _stamps(files)
     name = digest_of(READER_VERSION, files, stamps)
@@ -83,6 +91,8 @@ def _identify(cache_folder: Path, picture: bool, path: Path, sound_file: Path | 
         return source
     settled = all(map(is_settled, stamps))
     recording = probe(path, sound_file, picture=picture)
+    if settled and not by_content:
+        return SourceFile(recording, name, files, stamps)
     known = _recall(folder / other)
     source = SourceFile(
         recording, known.fingerprint if known else _fingerprint(files), files, stamps

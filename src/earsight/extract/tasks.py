@@ -19,6 +19,8 @@ from earsight.media.recording import Recording
 
 _TASKS_PER_RECORDING = 32
 """Opening an MP4 reads its whole index. Once for each chunk, that would cost the length squared."""
+_CHUNKS_BETWEEN_MARGINS = 5
+"""A task's margins are decoded by its neighbours too, which for one chunk adds a sixth."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class ExtractionTask:
 def plan(chunks: Sequence[Chunk], missing: Sequence[Sequence[Extractor]]) -> list[ExtractionTask]:
     """Group all of a recording's chunks, given the extractors whose results each lacks."""
     size = -(-len(chunks) // _TASKS_PER_RECORDING)
+    if all(isinstance(one, ChunkExtractor) for lacking in missing for one in lacking):
+        size = max(size, min(_CHUNKS_BETWEEN_MARGINS, len(chunks) // _CHUNKS_BETWEEN_MARGINS))
     groups = groupby(range(len(chunks)), lambda at: (at // size, missing[at]))
     return [
         ExtractionTask([chunks[at] for at in run], lacking)

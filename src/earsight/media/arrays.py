@@ -74,7 +74,7 @@ class SoundConverter:
         samples = self._channels_first(_to_numpy(chunk))
         ready = [self._nothing]
         for start in range(0, samples.shape[1], BLOCK_SECONDS * self._rate):
-            part = to_full_scale(samples[:, start : start + BLOCK_SECONDS * self._rate].copy())
+            part = to_full_scale(samples[:, start : start + BLOCK_SECONDS * self._rate])
             self._held = self._held or [np.zeros((len(part), self._rate), np.float32)]
             self._held.append(part)
             self._waiting += part.shape[1]

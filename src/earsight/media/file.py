@@ -82,6 +82,9 @@ class MediaFile:
             if self._headers_only and _is_mp4(head):
                 options["skip_frame"] = "all"
             target: Any = str(self.path.absolute())
+            if self.wav and (size := self.wav.packet_bytes):
+                # FFmpeg's own packets are so small that handling them takes longer than decoding.
+                options |= {"max_size": str(size), "max_probe_packets": "1"}
             if self.wav and self.wav.spans:
                 target = RepairedWav(file, self.wav)
             try:

@@ -27,10 +27,11 @@ _DITHER_RANGE = 2 / 128
 """Two steps of the coarsest format, 8-bit PCM."""
 
 
-def to_full_scale(samples: Array) -> Floats:
-    """Convert PCM integers or floats to contiguous float32 with a full scale of 1."""
+def to_full_scale(samples: Array, out: Floats | None = None) -> Floats:
+    """Copy PCM integers or floats as float32 with a full scale of 1, into `out` if it is given."""
+    floats = np.empty(samples.shape, np.float32) if out is None else out
     with np.errstate(over="ignore", invalid="ignore"):
-        floats = np.ascontiguousarray(samples, dtype=np.float32)
+        floats[:] = samples
     if samples.dtype.kind != "f":
         floats *= 2.0 ** (1 - 8 * samples.dtype.itemsize)
     if samples.dtype.kind == "u":
@@ -75,8 +76,9 @@ def mix_and_resample(
         first, last = last, last + len(list(alike))
         if np.any(matrix):
             stop = (1 + last) * rate + round(FILTER_SECONDS * rate)
-            part = samples[:, (1 + first) * rate - context : stop]
-            mixed = np.einsum("oc,cs->os", np.array(matrix, np.float32), part)
+            mixed = samples[:, (1 + first) * rate - context : stop]
+            if not np.array_equal(matrix, np.eye(len(mixed))):
+                mixed = np.einsum("oc,cs->os", np.array(matrix, np.float32), mixed)
             if rate != to_rate:
                 mixed = soxr.resample(mixed.T, rate, to_rate).T
             target = result[:, first * to_rate : last * to_rate]
@@ -100,11 +102,12 @@ def _is_muted(channel: Floats) -> bool:
     """Tell a constant, or dither over three values. Real sound takes more, however quiet."""
     if not channel.size:
         return True
+    first = set(channel[:16].tolist())
+    if len(first) > 3 and max(first) - min(first) > _CONSTANT_RANGE:  # Nearly all sound.
+        return False
     low, high = channel.min(), channel.max()
     if not _CONSTANT_RANGE < high - low <= _DITHER_RANGE:
         return bool(high - low <= _CONSTANT_RANGE)
-    if len(set(channel[:16].tolist())) > 3:  # Settles nearly all quiet sound at once.
-        return False
     between = channel[(channel > low) & (channel < high)]
     return bool((between == between[:1]).all())
 

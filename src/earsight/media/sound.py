@@ -15,7 +15,7 @@ from typing import cast
 import av
 import numpy as np
 
-from earsight.base.arrays import Bools, Floats
+from earsight.base.arrays import Array, Bools, Floats
 from earsight.media import limits
 from earsight.media.blocks import Sound, SoundRequest
 from earsight.media.file import TimedPacket
@@ -47,16 +47,18 @@ class _FrameRun:
         frame.pts = None  # Else the queue would refuse the least jitter.
         self.frames.write(frame)
 
-    def samples(self) -> Floats:
-        return frame_samples(cast(av.AudioFrame, self.frames.read()))
+    def samples(self) -> Array:
+        return _channels_first(cast(av.AudioFrame, self.frames.read()))
 
 
 def frame_samples(frame: av.AudioFrame) -> Floats:
     """Give a decoded frame as float32 `[channel, sample]`, with a full scale of 1."""
+    return to_full_scale(_channels_first(frame))
+
+
+def _channels_first(frame: av.AudioFrame) -> Array:
     samples = frame.to_ndarray()
-    if frame.format.is_packed:
-        samples = samples.reshape(-1, frame.layout.nb_channels).T
-    return to_full_scale(samples)
+    return samples.reshape(-1, frame.layout.nb_channels).T if frame.format.is_packed else samples
 
 
 def silence(request: SoundRequest, seconds: float) -> Sound:
@@ -154,7 +156,7 @@ def _render(
     heard: Bools,
 ) -> bool:
     """Add runs of one format to the answers, mark what they cover, and tell of invalid samples."""
-    rate, layout, _ = runs[0].form
+    rate, layout, sample_format = runs[0].form
     names = [channel.name for channel in layout.channels]
     lead, length = rate, round((end - start) * rate)
     placed = np.zeros((len(names), lead + length + round(FILTER_SECONDS * rate)), np.float32)
@@ -163,12 +165,13 @@ def _render(
         at = round((run.start_seconds - start + 1) * rate)
         first, last = max(at, 0), min(at + run.length, len(covered))
         if first < last:
-            placed[:, first:last] = run.samples()[:, first - at : last - at]
+            to_full_scale(run.samples()[:, first - at : last - at], placed[:, first:last])
             covered[first:last] = True
 
     inside = slice(lead, lead + length)
     damaged = False
-    if not (placed.min() >= -limits.MAX_SAMPLE and placed.max() <= limits.MAX_SAMPLE):
+    in_floats = sample_format.startswith(("flt", "dbl"))
+    if in_floats and not -limits.MAX_SAMPLE <= placed.min() <= placed.max() <= limits.MAX_SAMPLE:
         valid = np.abs(placed) <= limits.MAX_SAMPLE
         placed[~valid] = 0
         # A channel with no valid sample is dead, and the others still say what was heard.

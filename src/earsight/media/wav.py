@@ -20,6 +20,8 @@ _MAX_KEPT_BYTES = 1 << 16
 _SLACK_BYTES = 1024
 """So few bytes too many or too few are a stray tag or padding, and not sound."""
 _AUDIOMOTH_BLOCK = 512
+_UNCOMPRESSED = (1, 3, 0xFFFE)
+"""The format tags of integers, of floats, and of either with a channel mask."""
 
 Span = tuple[int | None, int]
 """An offset in the file and a length, in bytes. Without an offset, so many zeros."""
@@ -39,6 +41,14 @@ class WavLayout:
     def chunk(self, name: bytes) -> bytes:
         """Give the content of all chunks with a name, which is empty if there are none."""
         return b"".join(content for other, content in self.chunks if other == name)
+
+    @property
+    def packet_bytes(self) -> int | None:
+        """The size of half a second of uncompressed sound, within FFmpeg's limits on a packet."""
+        form = self.chunk(b"fmt ")
+        if _number(form[:2]) not in _UNCOMPRESSED:
+            return None
+        return min(max(_number(form[4:8]) // 2 * _number(form[12:14]), 1 << 10), 1 << 22)
 
 
 def read_layout(path: Path, file: BinaryIO) -> WavLayout | None:

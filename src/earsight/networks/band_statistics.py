@@ -11,7 +11,7 @@ from earsight.networks.contracts import SoundEncoder
 
 BANDS = 48
 FRAMES_PER_SECOND = 5
-_BIN_HERTZ, _BINS = 31.25, 257
+_BIN_HERTZ, _BINS = 31.25, 256
 _SPECTRA = 13
 """In each frame. Each is 32 ms long, and none reaches into another frame."""
 _FAINTEST = 1e-13
@@ -42,25 +42,33 @@ class BandStatistics(SoundEncoder):
             [np.interp(hertz, _EDGES[at : at + 3], [0, 1, 0]) for at in range(BANDS)]
         )
         filters *= (hertz < sample_rate / 2) / filters.sum(axis=1, keepdims=True)
-        self.filters = nn.Buffer(torch.tensor(filters.T).float())
+        self.filters = nn.Buffer(torch.tensor(filters).float())
         self.frequencies = nn.Buffer(torch.tensor(hertz).float())
         self.phases = nn.Buffer(torch.arange(size) * (2 * torch.pi / sample_rate))
         self.window = nn.Buffer(torch.hann_window(size) * (512 / size))
+        self.difference = nn.Buffer(torch.tensor([-1.0, 1.0]).repeat(BANDS, 1, 1))
 
     def forward(self, waveform: Tensor) -> Tensor:
-        frames = waveform.reshape(-1, self.sample_rate)[:, : FRAMES_PER_SECOND * self.frame]
+        frames = waveform.reshape(-1, self.sample_rate)
+        if self.sample_rate % FRAMES_PER_SECOND:
+            frames = frames[:, : FRAMES_PER_SECOND * self.frame]
         frames = frames.reshape(-1, 1, self.frame)
         # Worked out when the graph is loaded: stored, this DFT would be a megabyte of the file.
         angles = self.frequencies[:, None] * self.phases
-        waves = torch.cat([angles.cos(), angles.sin()]) * self.window
-        parts = functional.conv1d(frames, waves[:, None], stride=self.hop).square()
-        power = (parts[:, :_BINS] + parts[:, _BINS:]).transpose(1, 2)
-        bands, spectrum = power @ self.filters, power.mean(dim=1)
-        roughness = ((bands[:, 1:] - bands[:, :-1]).square().mean(dim=1) / 2).sqrt()
+        # Only convolutions and pooling touch the whole spectrogram, so no runtime rearranges it.
+        real, imaginary = (
+            functional.conv1d(frames, (waves * self.window)[:, None], stride=self.hop)
+            for waves in (angles.cos(), angles.sin())
+        )
+        power = real.square() + imaginary.square()
+        bands = functional.conv1d(power, self.filters[:, :, None])
+        spectrum = functional.avg_pool1d(power, _SPECTRA).flatten(1)
+        steps = functional.conv1d(bands, self.difference, groups=BANDS)
+        roughness = (functional.avg_pool1d(steps.square(), _SPECTRA - 1).flatten(1) / 2).sqrt()
         beside = functional.pad(spectrum[:, None], (2, 2), "replicate")[:, 0]
         peaks = spectrum - (beside[:, 4:] + beside[:, :-4]) / 2
-        mean = bands.mean(dim=1)
-        statistics = torch.cat([mean, roughness, (peaks.square() @ self.filters).sqrt()], dim=1)
+        mean = spectrum @ self.filters.T
+        statistics = torch.cat([mean, roughness, (peaks.square() @ self.filters.T).sqrt()], dim=1)
         heard = mean.mean(dim=1, keepdim=True) > _FAINTEST
         # The fourth root keeps the whole range of levels within float16.
         packed = (statistics * heard).sqrt().sqrt()
