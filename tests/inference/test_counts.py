@@ -70,6 +70,24 @@ def test_counts_fall_in_the_right_hours_of_heard_time(run, night, monkeypatch, b
     assert events.time[2] == "2026-10-25T02:00:05.000+01:00"
     assert events.groupby("site")["level"].max().to_dict() == {"north": 92.1, "south": -1.9}
     assert len(pd.read_csv(paths["output"])) == len(result.scores) == 180
+    result.events.write(night / "again.csv")
+    assert (night / "again.csv").read_text() == paths["events"].read_text()
+
+
+def test_a_table_that_cannot_be_written_is_named_and_replaces_nothing(run, night):
+    (night / "events.csv").write_text("earlier")
+    (night / "file").touch()
+    with pytest.raises(EarsightError, match=r"cannot write .*scores\.csv"):
+        predict(run, night, output=night / "file/scores.csv", events=night / "events.csv")
+    assert (night / "events.csv").read_text() == "earlier" and not list(night.glob(".draft*"))
+
+
+def test_batches_make_one_parquet_table(run, night, monkeypatch):
+    whole = predict(run, night, events=night / "whole.parquet")
+    monkeypatch.setattr(totals, "_CELLS_PER_BATCH", 100)
+    predict(run, night, events=night / "parts.parquet", output=night / "scores.parquet")
+    assert pd.read_parquet(night / "parts.parquet").equals(pd.read_parquet(night / "whole.parquet"))
+    assert len(pd.read_parquet(night / "scores.parquet")) == len(whole.scores)
 
 
 def events_with(run, folder, table, **options):

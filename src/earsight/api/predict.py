@@ -1,14 +1,15 @@
 """`earsight predict`."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from earsight.base.atomic import writing
 from earsight.base.errors import Skipped
 from earsight.base.periods import HOUR, Periods, parse_period
 from earsight.base.progress import note
@@ -16,19 +17,19 @@ from earsight.base.summary import TextTable
 from earsight.corpus.deployments import deploy, parse_zone
 from earsight.corpus.inputs import Inputs, Need, as_list, open_corpus
 from earsight.corpus.sites import place
-from earsight.corpus.skipped import list_beside, report_skipped
+from earsight.corpus.skipped import UNFAMILIAR_ENDING, list_beside, report_skipped
 from earsight.extract.extraction import extract
-from earsight.inference.counts import Counts
+from earsight.inference.counts import Counts, deployed
 from earsight.inference.model import load
 from earsight.inference.sounds import SoundModel
 from earsight.inference.thresholds import Thresholds, event_rule
-from earsight.inference.totals import Totals, batches
+from earsight.inference.totals import Totals, batches, unfamiliar_spans
 from earsight.runs.outputs import check_outputs
 from earsight.runtime.workspace import Workspace
 from earsight.tables.events import Events, concatenate
 from earsight.tables.read import TableLike
 from earsight.tables.scores import Scores
-from earsight.tables.write import write_batches
+from earsight.tables.write import TableWriter
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +37,22 @@ class Predicted:
     """What `predict` found."""
 
     output: Path | None
-    events: Events | None
-    """Set if `events`, `summary` or `report` was asked for, as is `counts`."""
     counts: Counts | None
+    """Set if `events`, `summary` or `report` was asked for, as is `events`."""
     skipped: tuple[Skipped, ...]
     _read_scores: Callable[[], Scores] = field(repr=False)
+    _read_events: Callable[[], Events] = field(repr=False)
     _summary: Sequence[TextTable | str] = field(repr=False)
 
     @cached_property
     def scores(self) -> Scores:
         """Every score. Those of a very large corpus are read from the cache on first use."""
         return self._read_scores()
+
+    @cached_property
+    def events(self) -> Events | None:
+        """Every event. Those of a very large corpus are found again on first use."""
+        return self._read_events() if self.counts else None
 
     def summary(self) -> Sequence[TextTable | str]:
         return self._summary
@@ -104,54 +110,69 @@ def predict(
     need: Need = "sound alone" if sounds else "either"
     corpus = open_corpus(inputs, workspace.cache, need, by_content=by_content)
     corpus, places = place(corpus, sites)
-    where = deploy(corpus, places, sites, zone)
+    where = deploy(corpus, places, zone)
     extraction = extract(corpus.sources, model.extractors, workspace)
     corpus = corpus.after(extraction)
 
     lengths = dict.fromkeys([period, HOUR] if report else [period] if events or summary else [])
     counts = [Counts(model.classes, about, Periods(one, where.zone)) for one in lengths]
-    totals = Totals(model.classes, rule, counts)
-    kept: list[Scores] = []
-
-    def scored() -> Iterator[Scores]:
-        for rows in batches(corpus.sources, len(model.classes)):
-            scores: Scores = model.scores(extraction, corpus.sources[rows])
-            totals.add(scores, [where.of[path] for path in scores.windows.files])
-            scores = shown(scores)
-            kept[:] = [scores] if totals.recordings == len(scores.windows.files) else []
-            yield scores
-
-    if output:
-        write_batches(scored(), output)
-    else:
-        deque(scored(), maxlen=0)
-    found = concatenate(totals.events, None) if counts else None
-    notes = [*totals.notes(), *(where.notes if counts else ())]
-    if found is not None:
-        for line in about.warnings():
-            note(line)
-        if events:
-            found.write(events)
-        if summary:
-            counts[0].write(summary)
+    totals, parts = Totals(model.classes, rule), batches(corpus.sources, len(model.classes))
     first = next((Path(path) for path in (output, events, summary, report) if path), None)
+    unfamiliar = first and first.with_name(first.name + UNFAMILIAR_ENDING)
+
+    @lru_cache(maxsize=1)
+    def scores_of(rows: range) -> Scores:
+        return model.scores(extraction, corpus.sources[rows.start : rows.stop])
+
+    def events_of(rows: range, into: Sequence[Counts] = ()) -> Events:
+        scores = scores_of(rows)
+        found, deployments = rule(scores), [where.of[path] for path in scores.windows.files]
+        for one in into:
+            one.add(scores, found, deployments)
+        return deployed(found, scores, deployments, counts[0].periods)
+
+    def all_events() -> Events:
+        return concatenate([events_of(rows) for rows in parts], None)
+
+    with ExitStack() as files:
+        paths = filter(None, (output, events, unfamiliar))
+        writers = {path: files.enter_context(TableWriter(path)) for path in paths}
+        for rows in parts:
+            totals.add(scores_of(rows))
+            if output:
+                writers[output].add(shown(scores_of(rows)))
+            if unfamiliar and (spans := unfamiliar_spans(scores_of(rows))):
+                writers[unfamiliar].add(spans)
+            if counts:
+                found = events_of(rows, counts)
+                if events:
+                    writers[events].add(found)
+    notes = [*totals.notes(), *(where.notes if counts else ())]
+    for line in about.warnings() if counts else ():
+        note(line)
+    if summary:
+        counts[0].write(summary)
     report_skipped(corpus.skipped, first and list_beside(first))
-    notes += totals.write_unfamiliar(first)
+    if unfamiliar and totals.unfamiliar_seconds:
+        notes.append(f"The unfamiliar spans are listed in {unfamiliar.name}.")
+    elif unfamiliar:
+        with writing(unfamiliar):
+            unfamiliar.unlink(missing_ok=True)
     if report and first:
         from earsight.report.activity import write_activity_report
         from earsight.report.timeline import timeline_section
 
         name, listed_in = Path(run).resolve().name, list_beside(first).name
-        timeline = [] if sounds or found is None else timeline_section(found, corpus.sources)
+        timeline = [] if sounds else timeline_section(all_events(), corpus.sources)
         write_activity_report(
-            Path(report), name, totals, notes, corpus.skipped, listed_in, timeline
+            Path(report), name, totals, counts[-1], notes, corpus.skipped, listed_in, timeline
         )
     wrote = [f"Wrote {path}" for path in (output, events, summary, report) if path]
     return Predicted(
         Path(output) if output else None,
-        found,
         counts[0] if counts else None,
         corpus.skipped,
-        lambda: kept[0] if kept else shown(model.scores(extraction, corpus.sources)),
+        lambda: shown(scores_of(range(len(corpus.sources)))),
+        all_events,
         [totals.table(), *notes, *wrote],
     )

@@ -19,7 +19,6 @@ from earsight.media.start_time import find_reset_clocks, resolve_start
 from earsight.tables.events import Events
 from earsight.tables.match import match_files
 from earsight.tables.numerals import MISSING
-from earsight.tables.read import TableLike, read_events
 
 _SLACK_SECONDS = 5
 """Recorders round their start times, and dash cameras repeat a second or two."""
@@ -64,22 +63,19 @@ def parse_zone(name: str | None) -> tzinfo | None:
         raise EarsightError(f"there is no time zone {name!r}; {hint}") from None
 
 
-def deploy(
-    corpus: Corpus, places: Places, sites: TableLike | None, zone: tzinfo | None
-) -> Deployments:
+def deploy(corpus: Corpus, places: Places, zone: tzinfo | None) -> Deployments:
     """Give each recording a site, a start and a calibration.
 
     Args:
         corpus: The recordings.
         places: Their sites. A recording without one is at the site named after its folder.
-        sites: The user's table, whose `start_time` wins over the time that a file states.
+            A table's `start_time` wins over the time that a file states.
         zone: For display, and for times that state none. By default the one offset that the
             recordings state, else UTC.
     """
     paths, notes = corpus.paths, []
     starts = {one.recording.path: one.recording.recorded_at for one in corpus.sources}
-    tables = [*corpus.tables, *([] if sites is None else [read_events(sites)])]
-    given, calibration = _read_tables(tables, paths)
+    given, calibration = _read_tables([*corpus.tables, *places.listed], paths)
     was_reset = zip(paths, find_reset_clocks(list(starts.values())), strict=True)
     if reset := [path for path, plainly in was_reset if plainly and path not in given]:
         notes.append(

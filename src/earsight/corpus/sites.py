@@ -30,6 +30,8 @@ class Places:
     unknown: frozenset[Path] = frozenset()
     """Recordings about whose place nothing could be inferred."""
     without_site: int = 0
+    listed: Sequence[Events] = field(default=(), compare=False)
+    """The sites table, if there is one."""
 
     def sites(self, corpus: Corpus) -> list[str]:
         """Give the sites in order. A recording without one is its own.
@@ -87,8 +89,9 @@ def place(
     corpus: Corpus, sites: TableLike | None, labels: Sequence[Events] = ()
 ) -> tuple[Corpus, Places]:
     """Read sites, folds and sound offsets from every table, `sites` last, and apply the offsets."""
-    paths, places, offsets = corpus.paths, Places({}, {}), np.zeros(len(corpus.sources))
     listed = [] if sites is None else [read_events(sites)]
+    paths, places = corpus.paths, Places({}, {}, listed=listed)
+    offsets = np.zeros(len(paths))
     for table in listed:
         gives_nothing = all(c is None for c in (table.site, table.start_time, table.full_scale_db))
         if gives_nothing and sites is not None:

@@ -1,7 +1,8 @@
 """The summary table: how many events of each class, by site and period of the clock."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ class CountRow:
 
 
 COLUMNS = tuple(field.name for field in fields(CountRow))
+_KINDS = [pa.string()] * 3 + [pa.int64()] * 3 + [pa.float64()]
+_ROWS_AT_ONCE = 10_000
 
 
 class Counts:
@@ -97,9 +100,11 @@ class Counts:
 
     def to_arrow(self) -> pa.Table:
         """Give the table: `site,start,label,count,low,high,seconds_heard`."""
-        kinds = [pa.string()] * 3 + [pa.int64()] * 3 + [pa.float64()]
-        rows = [dict(zip(COLUMNS, astuple(row), strict=True)) for row in self.rows()]
-        return pa.Table.from_pylist(rows, pa.schema(zip(COLUMNS, kinds, strict=True)))
+        schema = pa.schema(zip(COLUMNS, _KINDS, strict=True))
+        rows, parts = map(vars, self.rows()), []
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            parts.append(pa.RecordBatch.from_pylist(some, schema))
+        return pa.Table.from_batches(parts, schema)
 
     def to_pandas(self) -> Any:
         """Give the table as a pandas `DataFrame`."""

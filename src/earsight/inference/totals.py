@@ -1,31 +1,26 @@
 """What `predict` gathers from a corpus's scores, one batch of recordings at a time."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from earsight.base.arrays import Ints
-from earsight.base.atomic import writing
 from earsight.base.summary import TextTable
-from earsight.corpus.deployments import Deployment
-from earsight.corpus.skipped import UNFAMILIAR_ENDING
 from earsight.extract.sources import SourceFile
-from earsight.inference.counts import Counts, deployed
 from earsight.inference.thresholds import EventRule
 from earsight.sounds.prediction import Prediction
-from earsight.tables.events import Events, concatenate
+from earsight.tables.events import Events
 from earsight.tables.scores import Scores
 
-_CELLS_PER_BATCH = 4_000_000
+_CELLS_PER_BATCH = 1_000_000
 
 
-def batches(sources: Sequence[SourceFile], classes: int) -> Iterator[slice]:
+def batches(sources: Sequence[SourceFile], classes: int) -> list[range]:
     """Cut recordings into consecutive groups whose scores are small enough to hold."""
     cells = np.cumsum([source.recording.duration_seconds * (classes + 4) for source in sources])
     firsts = np.unique(cells // _CELLS_PER_BATCH, return_index=True)[1].tolist()
-    return map(slice, firsts, [*firsts[1:], len(sources)])
+    return list(map(range, firsts, [*firsts[1:], len(sources)]))
 
 
 def decisions_table(
@@ -39,14 +34,10 @@ def decisions_table(
 
 @dataclass(eq=False)
 class Totals:
-    """Totals of decisions and of unheard time; and events and counts, if there are `counts`."""
+    """Totals of decisions and of unheard time."""
 
     classes: tuple[str, ...]
     rule: EventRule
-    counts: Sequence[Counts] = ()
-    events: list[Events] = field(default_factory=list)
-    unfamiliar: list[Events] = field(default_factory=list)
-    """The spans of sound unlike anything in training."""
     windows: int = 0
     recordings: int = 0
     seconds: float = 0
@@ -56,25 +47,17 @@ class Totals:
     def __post_init__(self) -> None:
         self._positive, self._unknown = np.zeros((2, len(self.classes)), np.int64)
 
-    def add(self, scores: Scores, deployments: Sequence[Deployment]) -> None:
-        """Take in a batch. `deployments` are in the order of its files."""
+    def add(self, scores: Scores) -> None:
+        """Take in a batch of whole recordings."""
         length = scores.windows.end_seconds - scores.windows.start_seconds
         self.windows += len(scores)
-        self.recordings += len(deployments)
+        self.recordings += len(scores.windows.files)
         self.seconds += length.sum()
         self.unheard_seconds += length[~scores.heard].sum()
         self._positive += scores.positive(self.rule.thresholds).sum(axis=0)
         self._unknown += np.isnan(scores.values).sum(axis=0)
-        if isinstance(scores, Prediction) and scores.unfamiliar.any():
+        if isinstance(scores, Prediction):
             self.unfamiliar_seconds += length[scores.unfamiliar].sum()
-            marks = scores.unfamiliar[:, None].astype(np.float32)
-            spans = Scores(scores.windows, ("unfamiliar",), marks, "sounds").events()
-            self.unfamiliar.append(replace(spans.take(spans.present), score=None))
-        if self.counts:
-            events = self.rule(scores)
-            for counts in self.counts:
-                counts.add(scores, events, deployments)
-            self.events.append(deployed(events, scores, deployments, self.counts[0].periods))
 
     def table(self) -> TextTable:
         """Count each class's windows by their decision."""
@@ -94,14 +77,11 @@ class Totals:
             if seconds >= 0.5
         ]
 
-    def write_unfamiliar(self, beside: Path | None) -> list[str]:
-        """List the unfamiliar spans beside an output, and say so. With none, remove an old list."""
-        if beside is None:
-            return []
-        path = beside.with_name(beside.name + UNFAMILIAR_ENDING)
-        if not self.unfamiliar:
-            with writing(path):
-                path.unlink(missing_ok=True)
-            return []
-        concatenate(self.unfamiliar, None).write(path)
-        return [f"The unfamiliar spans are listed in {path.name}."]
+
+def unfamiliar_spans(scores: Scores) -> Events | None:
+    """Give the spans of sound unlike anything in training, if there are any."""
+    if not (isinstance(scores, Prediction) and scores.unfamiliar.any()):
+        return None
+    marks = scores.unfamiliar[:, None].astype(np.float32)
+    spans = Scores(scores.windows, ("unfamiliar",), marks, "sounds").events()
+    return replace(spans.take(spans.present), score=None)

@@ -30,13 +30,13 @@ def write_activity_report(
     path: Path,
     run_name: str,
     totals: Totals,
+    counts: Counts,
     notes: Sequence[str],
     skipped: Sequence[Skipped],
     skipped_list: str,
     timeline: Sequence[Section] = (),
 ) -> None:
-    """Write the report from the last of `totals.counts`, which are hourly, and `notes`."""
-    counts = totals.counts[-1]
+    """Write the report from `counts`, which are hourly, and `notes`."""
     subtitle = f"{counted(totals.recordings, 'recording')}, {duration_text(totals.seconds)} in all"
     by_site: dict[str, dict[float, Floats]] = defaultdict(dict)
     for (site, start), cell in sorted(counts.cells.items()):

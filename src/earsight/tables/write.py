@@ -1,7 +1,8 @@
 """Write tables as CSV, TSV or Parquet, by extension."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -10,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from earsight.base.arrays import Array
-from earsight.base.atomic import replacing
+from earsight.base.atomic import replacing, writing
 from earsight.base.errors import EarsightError
 from earsight.tables.names import names_from
 from earsight.tables.text import ESCAPE, rows_text, spreadsheet_safe
 
-_CELLS_PER_BATCH = 2_000_000
+_CELLS_PER_BATCH = 500_000
 
 
 class Columnar(Protocol):
@@ -30,26 +31,52 @@ def check_table_name(path: str | Path) -> None:
         raise EarsightError(f"cannot write {path}: end its name with .csv, .tsv or .parquet")
 
 
-def write_table(table: Columnar, path: str | Path, *, relative_to: Path | None = None) -> None:
-    """Write a table. Paths start at its folder, or at `relative_to` if it will be moved there."""
-    write_batches([table], path, relative_to=relative_to)
+class TableWriter(ExitStack):
+    """Writes batches that have the same columns as one table, and holds none of them.
 
+    The table replaces `path` when the `with` block ends without an error, if a batch was added.
+    No text becomes a spreadsheet formula.
+    """
 
-def write_batches(
-    batches: Iterable[Columnar], path: str | Path, *, relative_to: Path | None = None
-) -> None:
-    """Write one or more tables with the same columns as one, holding one at a time."""
-    check_table_name(path)
+    def __init__(self, path: str | Path, *, relative_to: Path | None = None) -> None:
+        super().__init__()
+        check_table_name(path)
+        self._path, self._relative_to = Path(path), relative_to
+        self._write: Callable[[pa.Table], object] | None = None
 
-    def converted(table: Columnar) -> pa.Table:
+    def add(self, table: Columnar) -> None:
+        """Add the rows of `Scores`, `Events` or the like."""
         files, columns = table.columns()
         keys = [heading.strip().lower() for heading, _ in columns]
         if clash := {"file", "start", "end"}.intersection(keys[3:]):
-            raise EarsightError(f"cannot write {path}: a class may not be called {clash.pop()!r}")
-        return arrow_table(file_names(files, Path(path), relative_to), columns)
+            raise EarsightError(
+                f"cannot write {self._path}: a class may not be called {clash.pop()!r}"
+            )
+        self.add_arrow(arrow_table(file_names(files, self._path, self._relative_to), columns))
 
-    tables = map(converted, batches)
-    write_arrow(next(tables), Path(path), tables)
+    def add_arrow(self, table: pa.Table) -> None:
+        """Add rows of any text and numbers."""
+        with writing(self._path):
+            self._write = self._write or self._open(table.schema)
+            self._write(table)
+
+    def _open(self, schema: pa.Schema) -> Callable[[pa.Table], object]:
+        file = self.enter_context(self.enter_context(replacing(self._path)).open("wb"))
+        if (suffix := self._path.suffix.lower()) == ".parquet":
+            from pyarrow.parquet import ParquetWriter
+
+            # Without Arrow's own schema, other tools see plain text instead of categories.
+            out = ParquetWriter(file, schema, compression="zstd", store_schema=False)
+            return partial(ParquetWriter.write_table, self.enter_context(out))
+        delimiter = "\t" if suffix == ".tsv" else ","
+        file.write(rows_text([map(spreadsheet_safe, schema.names)], delimiter).encode())
+        return lambda table: file.writelines(_lines(table, delimiter))
+
+
+def write_table(table: Columnar, path: str | Path, *, relative_to: Path | None = None) -> None:
+    """Write a table. Paths start at its folder, or at `relative_to` if it will be moved there."""
+    with TableWriter(path, relative_to=relative_to) as writer:
+        writer.add(table)
 
 
 write_scores = write_events = write_table
@@ -76,25 +103,10 @@ def arrow_table(files: pa.Array, columns: Sequence[tuple[str, Array]]) -> pa.Tab
     return pa.Table.from_arrays(arrays, [heading for heading, _ in columns])
 
 
-def write_arrow(table: pa.Table, path: Path, more: Iterable[pa.Table] = ()) -> None:
-    """Replace `path` with any table of text and numbers, followed by the rows of `more`.
-
-    No text becomes a spreadsheet formula.
-    """
-    check_table_name(path)
-    with replacing(path) as draft, draft.open("wb") as file:
-        if path.suffix.lower() == ".parquet":
-            from pyarrow.parquet import ParquetWriter
-
-            # Without Arrow's own schema, other tools see plain text instead of categories.
-            with ParquetWriter(file, table.schema, compression="zstd", store_schema=False) as out:
-                for part in chain([table], more):
-                    out.write_table(part)
-        else:
-            delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-            file.write(rows_text([map(spreadsheet_safe, table.column_names)], delimiter).encode())
-            for part in chain([table], more):
-                file.writelines(_lines(part, delimiter))
+def write_arrow(table: pa.Table, path: Path) -> None:
+    """Replace `path` with any table of text and numbers."""
+    with TableWriter(path) as writer:
+        writer.add_arrow(table)
 
 
 def _lines(table: pa.Table, delimiter: str) -> Iterator[bytes]:
