@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import cast
 
 import onnx
 import torch
@@ -63,7 +64,9 @@ def _mirrored(waveform: Tensor, last: int | torch.SymInt, size: int) -> Tensor:
     period = 2 * torch.scalar_tensor(tail.shape[0] - 1, dtype=torch.int64).clamp(min=1)
     forward = torch.arange(size) % period
     filled = tail.index_select(0, torch.minimum(forward, period - 1 - forward))
-    return torch.cat([waveform[:last], filled]).reshape(-1, 1, size)
+    # OpenVINO crops by padding several times as fast as it slices.
+    whole = functional.pad(waveform, (0, cast(int, last - waveform.shape[0])))
+    return torch.cat([whole, filled]).reshape(-1, 1, size)
 
 
 def build_graph(
