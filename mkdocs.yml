@@ -46,6 +46,7 @@ nav:
   - Guides:
       - sounds.md
       - labels.md
+      - watching.md
       - counting.md
       - outdoors.md
       - python.md

@@ -63,7 +63,7 @@ def _encode_takes(clip: Path, starts: Sequence[float], path: Path) -> None:
     with av.open(str(path), "w") as output:
         options = {"preset": "superfast", "crf": "29", "sc_threshold": "0", "bf": "0"}
         video = output.add_stream("libx264", FRAMES_PER_SECOND, options)
-        video.width, video.height = SIZE
+        video.codec_context.width, video.codec_context.height = SIZE
         video.codec_context.gop_size = KEYFRAME_SECONDS * FRAMES_PER_SECOND
         video.codec_context.thread_count = 1
         for index, image in enumerate(frames):

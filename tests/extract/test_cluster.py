@@ -72,6 +72,23 @@ def test_label_writes_the_same_table_on_ray(address, cache_folder, tmp_path):
     assert tables[0] == tables[1]
 
 
+@pytest.mark.network
+def test_rounds_of_watching_give_the_same_run_on_ray(address, street, cache_folder, tmp_path):
+    (cache := tmp_path / "cache").mkdir()
+    for shared in ("models", "compiled"):
+        (cache_folder / shared).mkdir(exist_ok=True)
+        (cache / shared).symlink_to(cache_folder / shared)
+    quick = {"network.steps": 50, "training.folds": 2, "watch.first_round_minutes": 2.5}
+    options = {"classes": "motorcycle", "recipe": "small", "set": quick, "watch": "40s"}
+    here, there = (
+        earsight.train_sounds(street, output=tmp_path / name, device="cpu", **options, **more)
+        for name, more in (("here", {}), ("there", {"ray": address, "cache": cache}))
+    )
+    assert len(there.manifest.sounds.watching.rounds) > 1
+    for name in ("watched.csv", "model.onnx"):
+        assert there.manifest.files[name] == here.manifest.files[name]
+
+
 def test_a_workers_troubles_are_one_line(address, paths, tmp_path):
     import ray
 

@@ -39,7 +39,9 @@ def test_a_run_asks_first_about_what_is_heard_but_not_labelled_and_last_about_pe
     labels.values[[3, 13, 23, 33], 0] = [0.1, np.nan, 0, 0.95]
     scores[[3, 13, 23, 33], 0] = [0.9, 0.7, 0.99, 0.95]
     human[23] = True
-    run = RunLabels(labels, labels, scores, scores, human, np.zeros((4, 1), bool))
+    run = RunLabels(
+        labels, labels, scores, scores, human, np.zeros((4, 1), bool), human[:, 0] & False
+    )
     rows, drawn = run_questions(run, np.arange(4), [0]).queues[0]
     assert rows[~drawn][:3].tolist() == [3, 13, 33] and 23 not in rows[:30]
 

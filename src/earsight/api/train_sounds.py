@@ -74,7 +74,8 @@ class TrainedSounds:
             if any(counts.values()):
                 rows = [(*row, counts.get(str(row[0]), 0)) for row in table.rows]
                 table = replace(table, columns=(*table.columns, heading), rows=rows)
-        parts = [table, *self.validation.summary()]
+        watching = self.manifest.sounds.watching
+        parts = [table, *([watching.summary()] if watching else []), *self.validation.summary()]
         return [*parts, f"Wrote {self.output}; open {self.output / folder.REPORT}"]
 
 
@@ -88,6 +89,7 @@ def train_sounds(
     sites: TableLike | None = None,
     boxes: TableLike | Tracks | None = None,
     background: Inputs | None = None,
+    watch: str | None = None,
     add: bool = False,
     report_sound: bool = False,
     recipe: str | Path = DEFAULT,
@@ -114,6 +116,8 @@ def train_sounds(
         boxes: A table of boxes or tracks to learn from, in place of the detector's.
         background: Recordings in which none of the classes occurs, such as what the recorder hears
             when nothing passes.
+        watch: How much video to watch: `all`, a length such as `5h`, or `auto`, the default. That
+            watches up to two hours in full, and more in rounds, until quality stops rising.
         add: Train the run again with the inputs and options that it recorded, and those given now.
         report_sound: Let the report's examples be played. Their sound may hold speech.
     """
@@ -132,6 +136,7 @@ def train_sounds(
         detector=None if detector is None else str(detector),
         sound_encoder=None if sound_encoder is None else str(sound_encoder),
         report_sound=report_sound,
+        watch=None if watch is None else str(watch),
     )
     options = options.added_to(run) if add else options
     check_run_output(run, options.sources)
@@ -141,7 +146,8 @@ def train_sounds(
 
 def _recipe(options: SoundsOptions) -> SoundsRecipe:
     models = {"detector": options.detector, "sound_encoder": options.sound_encoder}
-    settings = sounds_recipe(options.recipe, options.set, **models)
+    watch = {} if options.watch is None else {"watch.amount": options.watch}
+    settings = sounds_recipe(options.recipe, options.set | watch, **models)
     if options.sound_encoder is not None and settings.head.share in (0, "auto"):
         # Whoever names an encoder means it to be used.
         head = settings.head.model_copy(update={"share": USUAL_HEAD_SHARE})
@@ -206,6 +212,7 @@ def _train(
         workspace,
         boxes=options.boxes,
         background=options.background or None,
+        watch_seed=options.seed,
     )
     reference = features.tables[0] if human else None
     training, validation, by_example = learn_all(features, plan, reference, options.seed, workspace)

@@ -43,6 +43,19 @@ def parse_period(text: str) -> int:
     return seconds
 
 
+def parse_length(text: str) -> float | None:
+    """Read a length such as `90min` or `1.5h`, as seconds. None if it is not one."""
+    found = re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+) ?(s|m|min|h|d)", text.strip().lower())
+    return float(found[1]) * _UNITS[found[2]] if found else None
+
+
+def hours_text(seconds: float) -> str:
+    """Write a length as `40 s`, `25 min` or `1.5 h`."""
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < HOUR else f"{seconds / HOUR:,.1f} h"
+
+
 def iso_time(instant: float, zone: tzinfo, timespec: str = "seconds") -> str:
     """Write an instant in ISO 8601, with its offset. NaN is empty."""
     if np.isnan(instant):

@@ -1,9 +1,12 @@
 """The schema of a recipe for `train sounds`, `label` and `embed`."""
 
+import math
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from earsight.base.errors import EarsightError
+from earsight.base.periods import parse_length
 from earsight.recipes.labels import LabelSettings
 from earsight.recipes.networks import (
     DetectorSettings,
@@ -54,6 +57,39 @@ class SoundHeadSettings(HeadSettings):
     share: Share | Literal["auto"]
 
 
+def watch_seconds(amount: str) -> float | None:
+    """Read how much to watch: infinite for `all`, and None for `auto`."""
+    if (word := amount.strip().lower()) in ("all", "auto"):
+        return math.inf if word == "all" else None
+    if not (seconds := parse_length(amount)):
+        raise EarsightError(
+            f"--watch is {amount!r}, but must be all, auto, or a length above zero, as 5h or 90min"
+        )
+    return seconds
+
+
+class WatchSettings(Settings):
+    """How much of a long corpus `train sounds` gives to the detector."""
+
+    amount: str
+    all_below_hours: float = Field(ge=0, allow_inf_nan=False)
+    first_round_minutes: float = Field(ge=0.1, allow_inf_nan=False)
+    growth: float = Field(ge=1.1, le=10)
+    random_share: float = Field(ge=0.1, le=1)
+    least_gain: float = Field(ge=0, le=1)
+
+    @field_validator("amount")
+    @classmethod
+    def _readable(cls, amount: str) -> str:
+        watch_seconds(amount)
+        return amount
+
+    @property
+    def seconds(self) -> float | None:
+        """The `amount`, as from `watch_seconds`."""
+        return watch_seconds(self.amount)
+
+
 class SoundsRecipe(Settings):
     """Every setting of the sound classifier. `sounds/default.toml` explains each."""
 
@@ -61,6 +97,7 @@ class SoundsRecipe(Settings):
     window_seconds: Literal[1, 2, 5, 10]
     detector: DetectorSettings
     labels: LabelSettings
+    watch: WatchSettings
     sound_encoder: SoundEncoderSettings
     network: CompactNetworkSettings
     mixtures: MixtureSettings

@@ -131,3 +131,14 @@ def curve_figure(title: str, series: str, curve: Curve, always_yes: float) -> Fi
     axes.set(xlabel="recall", ylabel="precision")
     add_legend(figure, {series: line, "always yes": level})
     return figure
+
+
+def learning_figure(hours: Sequence[float], curves: Mapping[str, Sequence[float]]) -> Figure:
+    """Draw each class's AP against the hours watched."""
+    figure, (axes,) = panels(1, 5.5, 3)
+    lines: dict[str, Artist] = {}
+    for index, (name, values) in enumerate(curves.items()):
+        (lines[name],) = axes.plot(hours, values, "o-", color=colour(index), markersize=4)
+    axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel="hours watched", ylabel="held-out AP")
+    add_legend(figure, lines)
+    return figure

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from earsight.base.periods import HOUR, hours_text
 from earsight.base.summary import Cell, TextTable
 from earsight.metrics import tagging
 from earsight.metrics.assessment import Assessment
-from earsight.report.charts import curve_figure
+from earsight.report.charts import curve_figure, learning_figure
 from earsight.report.examples import choose_examples, example_cards
 from earsight.report.findings import Findings
 from earsight.report.naming import counted, duration_text, skipped_sections, without_folders
@@ -17,7 +18,8 @@ from earsight.report.page import write_page
 from earsight.report.parts import Folded, Note, Panels, Part, Row, Section
 from earsight.report.robustness import robustness_section
 from earsight.report.verdict import EXPLANATION, verdict_panel
-from earsight.runs.folder import SKIPPED
+from earsight.runs.description import Watching
+from earsight.runs.folder import SKIPPED, WATCHED
 from earsight.sounds.validation import SoundValidation
 from earsight.tables.scores import DECISION_POINT
 
@@ -44,6 +46,7 @@ def write_sounds_report(path: Path, findings: Findings, *, sound: bool = False) 
         _examples(findings, columns, sound),
         _sites(findings, dict(list(shown.items())[:_MOST_SITE_COLUMNS])),
         _labels(findings, columns),
+        _watching(findings.manifest.sounds.watching, names),
         *skipped_sections(findings.skipped, SKIPPED),
         _method(findings),
     ]
@@ -66,6 +69,8 @@ def _verdicts(findings: Findings, names: list[str]) -> Section:
     ]
     parts: list[Part] = [validation.claim] if found else []
     parts.append(Panels(panels))
+    if watching := findings.manifest.sounds.watching:
+        parts.append(watching.summary())
     if len(findings.asked) > len(names):
         parts.append(
             f"The {len(names)} of {len(findings.asked):,} classes with the most evidence. "
@@ -210,6 +215,37 @@ def _labels(findings: Findings, columns: list[int]) -> Section:
     headings = ("class", "positive", "negative", "unknown", "from people", "calibrated against")
     note = f"In windows of {findings.manifest.window_seconds} s."
     return Section("Labels", [TextTable("", headings, rows, note)])
+
+
+def _watching(watching: Watching | None, names: Sequence[str]) -> Section:
+    if watching is None:
+        return Section("Watching", [])
+    by_reason = sorted(watching.seconds_by_reason.items(), key=lambda pair: -pair[1])
+    unwatched = max(watching.total_seconds - sum(seconds for _, seconds in by_reason), 0)
+    rows = [
+        (reason, hours_text(seconds), f"{100 * seconds / watching.total_seconds:.1f} %")
+        for reason, seconds in [*by_reason, ("not watched", unwatched)]
+    ]
+    note = (
+        f"From {watching.watched_sites:,} of {counted(watching.sites, 'site')}. "
+        f"{WATCHED} lists the stretches. What was not watched is unknown, and teaches nothing."
+    )
+    parts: list[Part] = [TextTable("", ("watched for", "length", "share"), rows, note)]
+    measured = [name for name in names if name in watching.rounds[-1].average_precision]
+    curves = {
+        name: [one.average_precision[name] for one in watching.rounds]
+        for name in measured[:_MOST_SITE_COLUMNS]
+    }
+    if curves:
+        parts += [
+            learning_figure([one.seconds / HOUR for one in watching.rounds], curves),
+            Note(
+                "The learning curve of a quick probe, which is weaker than the classifier: its AP "
+                "on the random share, with sites held out, after each round. A class that is too "
+                "rare in the random share has no curve."
+            ),
+        ]
+    return Section("Watching", parts)
 
 
 def _method(findings: Findings) -> Section:

@@ -78,7 +78,7 @@ def run_questions(run: RunLabels, site: Ints, columns: Sequence[int]) -> Questio
         human = run.human[:, column] | (run.tagged[run.windows.file_index, column])
         worth = np.where(np.isnan(score), label, score * (1 - np.nan_to_num(label))) + 1e-3
         worth[human] *= 1e-4
-        marked = np.flatnonzero((np.fmax(label, score) >= DECISION_POINT) & ~human)
+        marked = np.flatnonzero((np.fmax(label, score) >= DECISION_POINT) & ~human & ~run.picked)
         sampled = shuffled(marked, run.labels.classes[column], len(label))
         queues[column] = best_first(run.windows, worth, sampled, site)
     return Questions(QUEUE, run.windows, queues)

@@ -13,6 +13,7 @@ from earsight.corpus.classes import SoundClasses
 from earsight.media.limits import MAX_DURATION_SECONDS
 from earsight.reviewing.playlist import CachedDetections, Playlist
 from earsight.runs import folder
+from earsight.runs.description import RANDOM
 from earsight.runs.manifest import MANIFEST
 from earsight.tables.events import Events
 from earsight.tables.groups import group_events
@@ -20,6 +21,7 @@ from earsight.tables.names import class_columns, paths_from
 from earsight.tables.read import read_events, read_scores
 from earsight.tables.reference import reference_for
 from earsight.tables.scores import Scores, Windows
+from earsight.tables.spans import overlaps
 from earsight.tracking.read import read_tracks
 
 _Offset = Annotated[float, Field(ge=-MAX_DURATION_SECONDS, le=MAX_DURATION_SECONDS)]
@@ -44,6 +46,8 @@ class RunLabels:
     """The label is a person's."""
     tagged: Bools
     """`[file, class]`: a person says that the sound is somewhere in the recording."""
+    picked: Bools
+    """`[window]`: it was watched for what it might teach, so no estimate may rest on it."""
 
     @property
     def windows(self) -> Windows:
@@ -102,6 +106,12 @@ def read_run_labels(run: folder.Run, objects: SoundClasses, people: Events | Non
         people = read_events(run.path(folder.REFERENCE))
     reference = reference_for(group_events(people or Events.of([]), objects), windows, classes)
     spoken = np.isfinite(reference.strong)
+    picked = np.zeros(len(windows), bool)
+    if folder.WATCHED in run.manifest.files:
+        spans = read_events(run.path(folder.WATCHED))
+        spans = spans.take(spans.label != RANDOM)
+        file = spans.files_in(windows.files)
+        picked[overlaps(windows, file, spans.start_seconds, spans.end_seconds)[1]] = True
     return RunLabels(
         Scores(windows, classes, np.where(spoken, reference.strong, labels)),
         Scores(windows, classes, video),
@@ -109,4 +119,5 @@ def read_run_labels(run: folder.Run, objects: SoundClasses, people: Events | Non
         reference.strong,
         human | spoken,
         reference.weak == 1,
+        picked,
     )

@@ -62,6 +62,8 @@ def _labels(run: RunLabels, question: Question, first: float, last: float) -> di
         labelled = f"A person says {'yes' if label >= DECISION_POINT else 'no'}."
     elif run.tagged[question.file, column]:
         labelled = "A person says that it is somewhere in this recording."
+    elif run.picked[row]:
+        labelled = f"The picture {_says(label)}."
     elif not np.isnan(run.video.values[own, column]).all():
         labelled = f"The picture {_says(float(run.video.values[row, column]))}."
     tracks = {"label": run.labels.values, "classifier": run.held_out}

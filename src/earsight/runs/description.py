@@ -8,10 +8,14 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from earsight.base.clock import BLOCK_SECONDS
+from earsight.base.periods import hours_text
 from earsight.metrics.count_error import CountError
 from earsight.metrics.verdict import Verdict
 from earsight.recipes.networks import FrameSettings
 from earsight.runtime.network import NetworkInfo
+
+RANDOM = "random"
+"""The reason for watching, in `watched.csv`, of the share that calibrates and measures."""
 
 
 class OperatingPoint(BaseModel):
@@ -59,6 +63,41 @@ class Robustness(BaseModel):
     changed_windows: int
 
 
+class WatchRound(BaseModel):
+    """One point of the learning curve."""
+
+    seconds: float
+    """Watched in this round and those before."""
+    average_precision: dict[str, float]
+    """The probe's, held out, on the final random share. A class too rare there is left out."""
+
+
+class Watching(BaseModel):
+    """How much of a corpus was watched, where it was watched in rounds."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    total_seconds: float
+    seconds_by_reason: dict[str, float]
+    sites: int
+    watched_sites: int
+    ended: Literal["settled", "asked", "everything"]
+    rounds: tuple[WatchRound, ...]
+
+    def summary(self) -> str:
+        """Say it in a line."""
+        total = hours_text(self.total_seconds)
+        if self.ended == "everything":
+            return f"Watched all {total} of video."
+        seconds = self.seconds_by_reason
+        why = "as asked" if self.ended == "asked" else "until held-out quality stopped rising"
+        return (
+            f"Watched {hours_text(sum(seconds.values()))} of {total}, {why}; figures against "
+            f"video use the random {hours_text(seconds.get(RANDOM, 0))}. "
+            "--watch all watches the rest."
+        )
+
+
 class SoundDescription(BaseModel):
     """How a sounds run's graph may be given sound, and what its scores mean."""
 
@@ -70,6 +109,8 @@ class SoundDescription(BaseModel):
     """And this much after its end. With neither, the graph works on whole blocks."""
     classes: dict[str, ClassDescription] = {}
     robustness: Robustness | None = None
+    watching: Watching | None = None
+    """None if the video was not watched in rounds."""
 
     def of(self, name: str) -> ClassDescription:
         """Give what is known of a class, which may be nothing."""

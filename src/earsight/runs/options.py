@@ -42,6 +42,7 @@ class SoundsOptions:
     detector: str | None = None
     sound_encoder: str | None = None
     report_sound: bool = False
+    watch: str | None = None
 
     @property
     def sources(self) -> list[Any]:
@@ -93,7 +94,7 @@ class SoundsOptions:
                     "or train without --add"
                 )
             values[name] = had if given is None else given
-        for name in ("classes", "seed", "report_sound", *_NAMES_OR_PATHS):
+        for name in ("classes", "seed", "report_sound", "watch", *_NAMES_OR_PATHS):
             if getattr(self, name) != getattr(default, name):
                 values[name] = getattr(self, name)
         merged = replace(old, set=old.set | self.set, **values)

@@ -36,13 +36,12 @@ def learn_all(
             return joint, validate(features, joint, human), None
         folds = joint.folds
 
-    by_example = train_example_classes(features, plan, folds, workspace, alone=joint is None)
+    whole = features.heard_in_full(workspace)
+    by_example = train_example_classes(whole, plan, folds, workspace, alone=joint is None)
     scores = by_example.held_out
     unknown = replace(scores, values=scores.values * np.nan)
     tables = tuple(group_events(table, plan.classes) for table in plan.tables)
-    own = replace(
-        features, classes=plan.classes, tables=tables, video=unknown, stream=unknown.values
-    )
+    own = replace(whole, classes=plan.classes, tables=tables, video=unknown, stream=unknown.values)
     targets = own.targets()
     if joint is None:
         unseen = HeldOut(scores, np.zeros(len(scores), np.float32), unknown.values, ())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from earsight.metrics.pooling import window_max
 from earsight.metrics.verdict import Verdict
 from earsight.runs import folder
 from earsight.runs.description import ClassDescription, SoundDescription
@@ -40,11 +41,23 @@ def validate_ensemble(runs: Mapping[str, Run], held_out: Scores) -> SoundValidat
     if listed and (recordings := read_events(listed)).site is not None:
         sites[match_files(recordings.files, files)[recordings.file_index]] = recordings.site
     names = [site or str(file) for site, file in zip(sites, files, strict=False)]
+    labels, random = read_scores(video) if video else None, None
+    # Each member that watched in rounds keeps the video labels of its own random share.
+    for run in runs.values():
+        if run.manifest.sounds.watching:
+            own = read_scores(run.path(folder.VIDEO_LABELS))
+            values = window_max(held_out.windows, match_files(own.windows.files, files), own)
+            labels, known = (
+                Scores(held_out.windows, own.classes, values),
+                np.asarray(np.isfinite(values).any(axis=1)),
+            )
+            random = known if random is None else random & known
     return validate_scores(
         held_out,
         read_events(human) if human else None,
-        read_scores(video) if video else None,
+        labels,
         np.unique(names, return_inverse=True)[1],
         sites[:-1] != "",
         "Each held-out score is a mean of the members'. Their reports say what they had not seen.",
+        random,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from earsight.base.arrays import Floats, Ints
+from earsight.base.arrays import Bools, Floats, Ints
 from earsight.base.clock import count_windows
 from earsight.base.errors import EarsightError, Skipped
 from earsight.base.splits import Folds, make_folds
@@ -15,8 +15,10 @@ from earsight.corpus.groups import infer_groups
 from earsight.corpus.human_labels import check_times
 from earsight.corpus.inputs import Corpus, Inputs, Listing, open_corpus
 from earsight.corpus.sites import Places, place
-from earsight.extract.extraction import Extraction
+from earsight.extract.chunks import Chunk, cut
+from earsight.extract.extraction import Extraction, extract
 from earsight.extract.objects import ObjectExtractor
+from earsight.extract.sources import windows_of
 from earsight.labels.passes import pass_bys
 from earsight.labels.video import labels_and_streams, site_notes
 from earsight.metrics.verdict import Verdict
@@ -32,11 +34,13 @@ from earsight.sounds.learnable import keep_learnable, rarest_class, validation_n
 from earsight.sounds.passes import pass_counts
 from earsight.sounds.targets import Targets, combine
 from earsight.sounds.train import HeldOut, train_classifier
+from earsight.sounds.watching import Watched, needs_rounds, rows_of, watch_in_rounds
 from earsight.tables.events import Events
 from earsight.tables.groups import group_events
 from earsight.tables.limits import MAX_CELLS, MAX_CLASSES
 from earsight.tables.names import class_columns, class_key
 from earsight.tables.read import TableLike
+from earsight.tables.reference import reference_for
 from earsight.tables.scores import KEY_COLUMNS, RESERVED_NAMES, Scores
 from earsight.tracking.tracker import prepare_tracker
 from earsight.tracking.tracks import Tracks
@@ -62,6 +66,28 @@ class SoundFeatures:
     """`[window, class]`: a score where `video` is unknown only for steady traffic."""
     distractors: Distractors | None
     background: Background | None
+    watched: Watched | None = None
+    """Set if only a part was watched. `blocks` then has that part, and what people labelled."""
+
+    @property
+    def picked(self) -> Bools:
+        """`[window]`: it was watched, and is not in the random share."""
+        if self.watched is None:
+            return np.zeros(len(self.video), bool)
+        return self.watched.windows(self.video.windows, picked=True)
+
+    @property
+    def unbiased_video(self) -> Scores:
+        """The video labels of the random share, which is everything if all was watched."""
+        return replace(self.video, values=np.where(self.picked[:, None], np.nan, self.video.values))
+
+    def heard_in_full(self, workspace: Workspace) -> "SoundFeatures":
+        """Give the same with features of all the sound, for classes that video does not teach."""
+        if self.watched is None:
+            return self
+        extraction = extract(self.corpus.sources, self.front_ends.extractors, workspace)
+        blocks = self.front_ends.gather(extraction, self.corpus.sources)
+        return replace(self, extraction=extraction, blocks=blocks, watched=None)
 
     @property
     def skipped(self) -> tuple[Skipped, ...]:
@@ -89,7 +115,15 @@ class SoundFeatures:
         passes = pass_counts(self.video, seen, self.tables, vehicle & (self.recipe.head.share != 1))
         stream = np.where(np.isnan(targets.labels.values), self.stream, np.nan)
         stream[~known | silent] = np.nan
-        return replace(targets, intermittent=intermittent, passes=passes, stream=stream)
+        targets = replace(targets, intermittent=intermittent, passes=passes, stream=stream)
+        if self.watched is None:
+            return targets
+        windows = self.video.windows
+        unwatched = ~self.watched.windows(windows)[:, None] & ~targets.human
+        # A whole-file label is measured by the file's highest score, wherever that lies.
+        tagged = (targets.weak == 1)[windows.file_index] & np.isnan(self.video.values)
+        picked = self.picked[:, None] & ~targets.human & ~tagged
+        return replace(targets, passes=np.where(unwatched, np.nan, passes), picked=picked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,8 +185,12 @@ def extract_features(
     *,
     boxes: TableLike | Tracks | None = None,
     background: Inputs | None = None,
+    watch_seed: int | None = None,
 ) -> SoundFeatures:
-    """Watch and listen to every recording, or take the results from the cache."""
+    """Watch and listen to the recordings, or take the results from the cache.
+
+    With `watch_seed`, a long corpus is watched only in part, as the recipe says.
+    """
     corpus, places = place(open_corpus(inputs, workspace.cache, "sound"), sites, tables)
     _check_size(corpus, classes, recipe)
     for table in tables:
@@ -171,10 +209,26 @@ def extract_features(
         )
     without = None if background is None else open_background(background, corpus, recipe, workspace)
     front_ends = FrontEnds.of(recipe, workspace)
-    corpus, extraction = extract_for_training(
-        corpus, [*front_ends.extractors, *(tracker.extractors if tracker else [])], workspace
-    )
-    tracks = tracker.tracks(extraction) if tracker else Tracks({})
+    watched = None
+    if tracker and watch_seed is not None and needs_rounds(corpus, tracker, recipe.watch):
+        corpus, extraction = extract_for_training(corpus, front_ends.extractors[:1], workspace)
+        places = infer_groups(corpus, places, classes, workspace.cache)
+        watched = watch_in_rounds(
+            corpus, extraction, places, tracker, front_ends, classes, recipe, workspace, watch_seed
+        )
+        corpus, tracks = _after(corpus, watched.extraction), watched.tracks
+        used = frozenset([*watched.reasons, *_labelled_chunks(corpus, classes, tables)])
+        extraction = extract(corpus.sources, front_ends.extractors, workspace, used)
+        corpus = _after(corpus, extraction)
+    else:
+        extractors = [*front_ends.extractors, *(tracker.extractors if tracker else [])]
+        corpus, extraction = extract_for_training(corpus, extractors, workspace)
+        places = infer_groups(corpus, places, classes, workspace.cache)
+        tracks = tracker.tracks(extraction) if tracker else Tracks({})
+    video, stream = labels_and_streams(tracks, corpus.sources, classes, recipe)
+    if watched:  # Labels reach a few seconds past what was seen.
+        unwatched = ~watched.windows(video.windows)
+        video.values[unwatched] = stream[unwatched] = np.nan
     heard = None if without is None else extract_background(without, front_ends, workspace)
     distractors = None
     if recipe.mixtures.alone or recipe.mixtures.mixed:
@@ -185,17 +239,45 @@ def extract_features(
         recipe,
         classes,
         corpus,
-        infer_groups(corpus, places, classes, workspace.cache),
+        places,
         tuple(tables),
         extraction,
         tracker.detector if tracker else None,
         tracks,
         front_ends,
         front_ends.gather(extraction, corpus.sources),
-        *labels_and_streams(tracks, corpus.sources, classes, recipe),
+        video,
+        stream,
         distractors,
         heard,
+        watched,
     )
+
+
+def _after(corpus: Corpus, extraction: Extraction) -> Corpus:
+    """Follow a further pass over a corpus, with still one line for each file: the worst."""
+    corpus = corpus.after(extraction)
+    problems = sorted(corpus.skipped, key=lambda problem: not problem.partly_read)
+    worst = {problem.path: problem for problem in problems}
+    return replace(corpus, skipped=tuple(worst[path] for path in sorted(worst)))
+
+
+def _labelled_chunks(
+    corpus: Corpus, classes: SoundClasses, tables: Sequence[Events]
+) -> list[Chunk]:
+    """List the chunks of which people have said something."""
+    windows = windows_of(corpus.sources)
+    spoken = np.zeros(len(windows), bool)
+    for table in tables:
+        said = reference_for(table, windows, tuple(classes))
+        spoken |= np.isfinite(said.strong).any(axis=1)
+        spoken |= np.isfinite(said.weak[windows.file_index]).any(axis=1)
+    return [
+        chunk
+        for file, source in enumerate(corpus.sources)
+        for chunk in cut(source)
+        if spoken[rows_of(chunk, file, windows)].any()
+    ]
 
 
 def _check_size(corpus: Corpus, classes: SoundClasses, recipe: SoundsRecipe) -> None:
@@ -238,4 +320,7 @@ def learn(
         features.blocks, targets, folds, features.distractors, recipe, seed
     )
     notes = (*validation_notes(targets, folds), *site_notes(features.tracks))
+    unseen = [name for name, verdict in unlearned.items() if verdict == Verdict.NO_POSITIVES]
+    if unseen and features.watched and features.watched.record.ended != "everything":
+        notes += (f"What was watched shows no {', '.join(unseen)}; --watch all may find some",)
     return Training(classifier, targets, folds, held_out, notes, unlearned)

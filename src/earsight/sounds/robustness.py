@@ -62,9 +62,11 @@ def measure_robustness(model: Network, features: SoundFeatures, training: Traini
 
 
 def _sample(features: SoundFeatures, rate: int) -> Iterator[Floats]:
-    """Decode blocks from all over the corpus."""
+    """Decode blocks from all over the corpus, but none that was picked for what it might teach."""
     bands, request = features.blocks.bands, SoundRequest(rate)
-    heard = np.flatnonzero((bands.known & ~bands.silent).any(axis=1))
+    windows, seconds = features.video.windows, features.recipe.window_seconds
+    picked = features.blocks.by_block(features.picked, windows, seconds, False).any(axis=1)
+    heard = np.flatnonzero((bands.known & ~bands.silent).any(axis=1) & ~picked)
     for block in track(heard[:: -(-len(heard) // _BLOCKS)].tolist(), "Measuring robustness"):
         file = bands.file_index[block]
         start = int(block - np.searchsorted(bands.file_index, file)) * BLOCK_SECONDS

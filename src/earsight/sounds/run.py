@@ -34,7 +34,9 @@ def _write_tables(draft: Path, run: Path, features: SoundFeatures, training: Tra
     write_scores(training.held_out, draft / folder.HELD_OUT, relative_to=run)
     if features.tracks.recordings:
         write_table(features.tracks, draft / folder.TRACKS, relative_to=run)
-        write_scores(features.video, draft / folder.VIDEO_LABELS, relative_to=run)
+        write_scores(features.unbiased_video, draft / folder.VIDEO_LABELS, relative_to=run)
+    if features.watched:
+        write_events(features.watched.table(), draft / folder.WATCHED, relative_to=run)
     folds = training.folds
     recordings = features.places.table(features.corpus, strings(folds.names)[folds.fold])
     write_events(recordings, draft / folder.RECORDINGS, relative_to=run)
@@ -75,6 +77,7 @@ def write_run(
             future_seconds=FUTURE_SECONDS,
             classes=_describe_classes(training, validation, errors),
             robustness=robustness,
+            watching=features.watched.record if features.watched else None,
         ),
         seed=seed,
         recipe=features.recipe.model_dump(mode="json"),

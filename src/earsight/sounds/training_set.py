@@ -73,7 +73,7 @@ class TrainingSet:
             return self
         data, picked = (
             self.of(self.features, targets.unbiased(), recipe),
-            targets.picked.all(axis=1),
+            np.asarray(targets.picked.all(axis=1)),
         )
         picked = self.features.by_block(
             picked, targets.labels.windows, recipe.window_seconds, False

@@ -74,8 +74,11 @@ def validate(
     places, corpus = features.places, features.corpus
     site = training.folds.group * (len(set(places.groups(corpus))) > 1)
     known = np.array([path not in places.unknown for path in corpus.paths])
+    random = None
+    if features.watched:
+        random = features.watched.windows(features.video.windows) & ~features.picked
     found = validate_scores(
-        training.held_out, human, features.video, site, known, places.claim(corpus)
+        training.held_out, human, features.video, site, known, places.claim(corpus), random
     )
     return replace(found, verdicts=found.verdicts | training.unlearned)
 
@@ -87,16 +90,26 @@ def validate_scores(
     site: Ints,
     known: Bools,
     claim: str,
+    random: Bools | None = None,
 ) -> SoundValidation:
-    """Do the same on plain tables. `site` and `known` are as `assess` takes them."""
+    """Do the same on plain tables. `site` and `known` are as `assess` takes them.
+
+    If only a part was watched, `random` marks the windows on which `video` may be the reference.
+    """
     evaluations = {}
     if not np.isnan(held_out.values).all():
         if human is not None and human.state is None:
             # The table may be only about recordings that were skipped, or classes not learned.
             with suppress(EarsightError):
                 evaluations["human_labels"] = evaluate_sounds(held_out, human)
+        scored = held_out
+        if video is not None and random is not None:
+            scored, video = (
+                replace(one, values=np.where(random[:, None], one.values, np.nan))
+                for one in (held_out, video)
+            )
         if video is not None and np.isfinite(video.values).any():
-            evaluations["video_labels"] = evaluate_agreement(held_out, video)
+            evaluations["video_labels"] = evaluate_agreement(scored, video)
     found = {name: assess(name, evaluations.values(), site, known) for name in held_out.classes}
     verdicts = {name: one.verdict if one else Verdict.NOT_MEASURED for name, one in found.items()}
     assessments = {name: one for name, one in found.items() if one}
