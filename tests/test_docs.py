@@ -101,5 +101,4 @@ def test_the_light_install_keeps_the_full_ones_lower_bounds():
         tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
         for folder in (ROOT, ROOT / "light")
     )
-    own = {line.partition(",<")[0] for line in light} - set(full)
-    assert {line.partition(">")[0] for line in own} == {"onnxruntime"}
+    assert {line.partition(",<")[0] for line in light} <= set(full)

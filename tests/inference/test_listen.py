@@ -32,6 +32,15 @@ def traffic(*seconds, length=20):
     return amplitudes
 
 
+@pytest.mark.slow
+def test_listening_leaves_out_the_large_libraries(run, tone, tmp_path, write_wav):
+    with write_wav(tmp_path / "a.wav", tone(traffic(3))).open("rb") as sound:
+        line = [sys.executable, "-X", "importtime", "-m", "earsight", "listen", run, "-"]
+        done = subprocess.run(line, stdin=sound, capture_output=True, text=True, check=True)
+    imported = {line.split()[-1].partition(".")[0] for line in done.stderr.splitlines()}
+    assert '"car"' in done.stdout and imported & {"onnxruntime", "openvino"} == {"onnxruntime"}
+
+
 @pytest.fixture
 def listen(run, tone, tmp_path, monkeypatch):
     """A function that listens to amplitudes, and gaps in seconds, from a given instant.

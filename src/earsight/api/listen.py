@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Generator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
 
@@ -53,6 +54,9 @@ def listen(
     periods = Periods(parse_period(every), parse_zone(timezone) or UTC)
     if not isinstance(model := load(run), SoundModel):
         raise EarsightError(f"{run} is a scenes run, and `listen` takes a sounds run")
+    # OpenVINO would add 70 MB to a process that runs for weeks on a small computer.
+    graphs = (replace(one, network=replace(one.network, light=True)) for one in model.extractors)
+    model = replace(model, extractors=tuple(graphs))
     if not site.strip() or not site.isprintable() or not math.isfinite(full_scale_db):
         raise EarsightError("--site must be a name on one line, and --full-scale-db a number")
     rule, about = event_rule(model, threshold, precision, min_seconds, max_gap)

@@ -89,7 +89,10 @@ class Playlist:
         if reason := why_not_a_file(path):
             raise EarsightError(f"{path} {reason}")
         name = absolute_name(path)
-        sources, skipped = identify({name: find_sound_file(name)}, self.cache)
+        # Only cached detections need a digest, which would read hours of video to play seconds.
+        sources, skipped = identify(
+            {name: find_sound_file(name)}, self.cache, by_content=self.detections is not None
+        )
         if skipped:
             raise EarsightError(str(skipped[0]))
         if sources[0].recording.sound_path is None:

@@ -62,6 +62,8 @@ class Network:
     arithmetic: Arithmetic = "fp32"
     scan_body: bool = False
     """Run only the body of the file's `Scan`: a fixed shape is faster, and blocks come singly."""
+    light: bool = False
+    """Use ONNX Runtime, as the light install does. It is slower than OpenVINO, and smaller."""
     rewrite: Callable[[], object] | None = field(default=None, compare=False)
     """Writes `path` again, if it turns out to be damaged."""
     cuda_module: Callable[[], Any] | None = field(default=None, compare=False)
@@ -81,10 +83,15 @@ class Network:
             raise EarsightError(f"cannot read {path}: {error.strerror}") from None
 
     @property
+    def on_openvino(self) -> bool:
+        """Whether, on the CPU, OpenVINO runs it rather than ONNX Runtime."""
+        return has_openvino() and not self.light
+
+    @property
     def key(self) -> str:
         """A digest of everything that affects the network's answers."""
         facts = self.info.model_dump(exclude={"model", "revision"})
-        engine = self.cuda_module is not None, has_openvino()
+        engine = self.cuda_module is not None, self.on_openvino
         return digest_of(_VERSION, self.digest, facts, self.arithmetic, self.scan_body, engine)
 
     def __call__(self, batch: Array) -> list[Array]:
@@ -130,7 +137,7 @@ def _load(network: Network, key: str) -> Callable[[Array], list[Array]]:
         from earsight.runtime.cuda import TorchGraph
 
         return TorchGraph(network.cuda_module(), "cuda", network.arithmetic)
-    if not has_openvino():
+    if not network.on_openvino:
         from earsight.runtime.onnx_runtime import OnnxRuntimeGraph
 
         return OnnxRuntimeGraph(_for_cpu(network))

@@ -1,4 +1,4 @@
-"""Run an ONNX graph with ONNX Runtime, which the light install has in place of OpenVINO."""
+"""Run an ONNX graph with ONNX Runtime, as `listen` and the light install do."""
 
 import numpy as np
 import onnxruntime
