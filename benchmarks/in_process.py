@@ -1,6 +1,7 @@
 """Time Earsight through its API, with models loaded. `speed` runs this as a process of its own."""
 
 import json
+import shutil
 import statistics
 import sys
 import time
@@ -13,7 +14,7 @@ def time_calls(calls: list[dict], rounds: int) -> dict[str, float]:
     """Make the calls in each round, with an empty cache. The first round only loads the models."""
     seconds, cpu_seconds = [], []
     with empty_cache() as cache:
-        for number in range(rounds + 1):
+        for _ in range(rounds + 1):
             start, cpu_start = time.perf_counter(), time.process_time()
             for call in calls:
                 function = getattr(earsight, call["command"].replace(" ", "_"))
@@ -21,7 +22,7 @@ def time_calls(calls: list[dict], rounds: int) -> dict[str, float]:
             seconds.append(time.perf_counter() - start)
             cpu_seconds.append(time.process_time() - cpu_start)
             for name in ("results", "recordings"):
-                (cache / name).rename(cache / f"{name}-{number}")
+                shutil.rmtree(cache / name, ignore_errors=True)
     return {"seconds": statistics.median(seconds[1:]), "cpu": statistics.median(cpu_seconds[1:])}
 
 

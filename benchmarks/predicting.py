@@ -82,10 +82,14 @@ def in_turn(*lines: Line) -> list[Measured]:
     ]
 
 
-def loaded(call: Call) -> dict[str, float]:
-    """Time a call through the API, with its models loaded."""
-    calls = json.dumps([[asdict(call)], ROUNDS], default=str)
-    return measure(python("benchmarks.in_process", "calls", calls)).reported()
+def through_api(*calls: Call) -> list[float]:
+    """Give each call's seconds in a process that has already made the first one."""
+    given = json.dumps([asdict(call) for call in (calls[0], *calls)], default=str)
+    return json.loads(measure(python("benchmarks.in_turn", "calls", given)).printed)[1:]
+
+
+def loaded(call: Call) -> float:
+    return sorted(through_api(*[call] * ROUNDS))[ROUNDS // 2]
 
 
 def figures(one: Measured) -> list[str]:
@@ -98,7 +102,7 @@ def decoding(bench: Bench) -> Iterator[TextTable]:
         call = bench.predict("small", bench.hour(file))
         resample = ["-i", bench.hour(file), "-ac", "1", "-ar", "16000", "-f", "null", "-"]
         ours, theirs = in_turn(call.line(), ["ffmpeg", "-nostdin", "-v", "error", *resample])
-        api = loaded(call)["seconds"]
+        api = loaded(call)
         times = (f"{one / theirs.seconds:.1f}" for one in (ours.seconds, api))
         rows.append([name, *figures(ours), f"{api:.2f}", *figures(theirs), *times])
     [clip] = in_turn(bench.predict("small", bench.clip()).line())
@@ -119,7 +123,7 @@ def yamnet(bench: Bench) -> Iterator[TextTable]:
         for hop, one in zip(hops, (usual, sparse), strict=True)
     ]
     for run, call, one in zip(runs, calls, ours, strict=True):
-        api = loaded(call)["seconds"]
+        api = loaded(call)
         ratios = [peer.seconds / one.seconds for peer in (usual, sparse)]
         ratios += [peer.reported()["seconds"] / api for peer in (usual, sparse)]
         size = (bench.run(run) / "model.onnx").stat().st_size / 1e6
@@ -134,7 +138,7 @@ def scenes(bench: Bench) -> Iterator[TextTable]:
     clips = bench.clip().parent
     call = bench.predict("scenes", clips)
     peer = measure(python("benchmarks.peers", "scenes", clips, ROUNDS, bench.work))
-    [ours], api, theirs = in_turn(call.line()), loaded(call)["seconds"], peer.reported()
+    [ours], api, theirs = in_turn(call.line()), loaded(call), peer.reported()
     whole = peer.seconds - theirs["all_rounds"] + theirs["seconds"]
     rows = [
         ["loaded", api, theirs["seconds"], f"{theirs['seconds'] / api:.1f}", "", ""],

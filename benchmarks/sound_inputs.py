@@ -9,12 +9,15 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import numpy as np
+
 from earsight.base.atomic import replacing
 from earsight.corpus.inputs import open_corpus
 from earsight.extract.chunks import CHUNK_SECONDS, cut
 from earsight.extract.extraction import extract
 from earsight.inference.model import load
 from earsight.runtime.workspace import Workspace
+from earsight.tables.scores import Scores, Windows
 
 _LINKS_PER_FILE = 1000
 
@@ -60,6 +63,20 @@ def scored(data: Path, folder: Path, run: str, count: str, seconds: str) -> None
             original = entry
 
 
+def scores(_: Path, path: Path, recording: str, hours: str, seed: str) -> None:
+    """Write made-up scores of four classes, for so many links to an hour's recording."""
+    files = [path.with_name("links") / f"{number:04}.wav" for number in range(int(hours))]
+    files[0].parent.mkdir(exist_ok=True)
+    for file in files:
+        if not file.exists():
+            file.symlink_to(recording)
+    windows = Windows.tile(files, [3600] * len(files))
+    noise = np.random.default_rng(int(seed)).normal(-0.8, 1, (len(windows) + 3, 4))
+    logits = sum(noise[at : at + len(windows)] for at in range(4))
+    values = np.float32(1 / (1 + np.exp(-logits)))
+    Scores(windows, ("bus", "car", "motorcycle", "truck"), values).write(path)
+
+
 def yamnet(_: Path, path: Path) -> None:
     """Export YAMNet's MobileNetV1 with random weights: `[patch, 1, 96, 64]` to 521 scores."""
     import torch
@@ -82,5 +99,5 @@ def yamnet(_: Path, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (street, scored, yamnet)}
+    jobs = {job.__name__: job for job in (street, scored, scores, yamnet)}
     jobs[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]), *sys.argv[4:])
