@@ -240,7 +240,7 @@ def _watching(watching: Watching | None, names: Sequence[str]) -> Section:
         parts += [
             learning_figure([one.seconds / HOUR for one in watching.rounds], curves),
             Note(
-                "The learning curve of a quick probe, which is weaker than the classifier: its AP "
+                "The learning curve of a quick probe, and not of the classifier itself: its AP "
                 "on the random share, with sites held out, after each round. A class that is too "
                 "rare in the random share has no curve."
             ),

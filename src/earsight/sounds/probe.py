@@ -20,7 +20,9 @@ from earsight.networks.band_statistics import FRAMES_PER_SECOND, unpack
 from earsight.networks.compact import FEATURES, Features
 from earsight.tables.scores import DECISION_POINT
 
-_WIDTH, _HIDDEN, _RIDGE = FEATURES // 2, 240, 300
+_LEVELS, _QUIET = 12, 0.2
+"""The level is taken in this many bands, above this quantile of its chunk."""
+_WIDTH, _HIDDEN, _RIDGE = FEATURES // 2 + _LEVELS, 240, 3000
 _AROUND = ((0,), (-2, -1), (1, 2))
 """The seconds whose means are a second's inputs."""
 _SECONDS_AT_ONCE = 20_000
@@ -42,16 +44,16 @@ class Listened:
     def of(
         cls, extraction: Extraction, bands: SoundEmbedder, chunks: Sequence[Chunk]
     ) -> "Listened":
-        """Sum the cached band statistics up, in the compact network's own features."""
+        """Sum the cached band statistics up."""
         chunk_index = np.repeat(np.arange(len(chunks)), [chunk.seconds for chunk in chunks])
-        values, audible = np.empty((len(chunk_index), _WIDTH), np.float16), chunk_index < 0
+        values, audible = np.zeros((len(chunk_index), _WIDTH), np.float16), chunk_index < 0
         features, at, moments = Features(), 0, np.zeros((2, _WIDTH))
         for chunk in track(chunks, "Summing up the sound"):
             arrays, rows = extraction.read(bands, chunk), slice(at, at := at + chunk.seconds)
-            frames = features(unpack(torch.tensor(arrays["embedding"])[None]))
-            own = frames.view(-1, FRAMES_PER_SECOND, _WIDTH, 2).mean(dim=(1, 3)).double().numpy()
-            values[rows], audible[rows] = own, arrays["known"] & ~arrays["silent"]
-            moments += [(own[audible[rows]] ** power).sum(axis=0) for power in (1, 2)]
+            audible[rows] = heard = arrays["known"] & ~arrays["silent"]
+            if heard.any():
+                values[rows][heard] = own = _against_usual(features, arrays["embedding"], heard)
+                moments += own.sum(axis=0), (own**2).sum(axis=0)
         mean, square = moments / max(audible.sum(), 1)
         values -= mean.astype(np.float16)
         values /= np.sqrt(square - mean**2 + 1e-4).astype(np.float16)
@@ -114,6 +116,23 @@ class Probe:
         parts = np.array_split(np.arange(len(labels)), len(labels) // _SECONDS_AT_ONCE + 1)
         scores = np.concatenate([(listened.inputs(part) @ weights).numpy() for part in parts])
         return cls(scores.clip(0, 1) * listened.audible[:, None], curve)
+
+
+def _against_usual(features: Features, packed: Array, heard: Bools) -> Floats:
+    """Give the compact network's features and the levels of one chunk's `heard` seconds.
+
+    Each is set against what is usual in the chunk. From a few sites, a model this small would
+    otherwise learn which of them are busy.
+    """
+    statistics = unpack(torch.tensor(packed)[None])
+    own, level = (
+        frames.reshape(len(heard), FRAMES_PER_SECOND, width, -1).mean(dim=(1, 3)).numpy()[heard]
+        for frames, width in (
+            (features(statistics), _WIDTH - _LEVELS),
+            (statistics[:, :, 0].clamp(min=1e-13).log(), _LEVELS),
+        )
+    )
+    return np.hstack([own - np.median(own, axis=0), level - np.quantile(level, _QUIET, axis=0)])
 
 
 def _cross_validate(
