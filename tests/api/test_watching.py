@@ -11,6 +11,7 @@ import pytest
 import earsight
 from earsight import EarsightError
 from earsight.cli.main import run as command
+from earsight.extract import tasks
 from earsight.extract.objects import ObjectExtractor
 from earsight.media.sample.render import render_clip
 from earsight.media.sample.script import Script, Visit
@@ -125,6 +126,36 @@ def test_review_asks_about_the_watched_and_retraining_keeps_the_option(street, p
     )
     assert earsight.train_sounds(output=run, add=True, watch="all").manifest.sounds.watching is None
     assert not (run / "watched.csv").exists()
+
+
+def test_a_recording_whose_picture_fails_in_a_round_is_skipped(
+    street, part, empty_cache, tmp_path, monkeypatch
+):
+    broken, read = (
+        min(n for n, why in watched(part.output).items() if why == "random"),
+        tasks.read_blocks,
+    )
+
+    def failing(recording, *, frames, **rest):
+        if frames and recording.path.name == broken:
+            raise EarsightError("has no decoder")
+        return read(recording, frames=frames, **rest)
+
+    monkeypatch.setattr(tasks, "read_blocks", failing)
+    trained = earsight.train_sounds(
+        street, output=tmp_path / "run", cache=empty_cache, **options(street)
+    )
+    assert [(one.path.name, one.reason) for one in trained.skipped] == [(broken, "has no decoder")]
+    assert len(watched(trained.output).keys() - {broken}) == 8
+    assert broken not in by_file(trained.labels)
+
+
+def test_one_watched_site_among_several_trains_and_claims_nothing(street, part, tmp_path):
+    clips = [street / f"street{site}-{take}.mp4" for site, take in ((1, 1), (2, 2), (3, 1))]
+    given = options(street, recipe="default", watch="1s", sites=None)
+    trained = earsight.train_sounds(clips, output=tmp_path, **given)
+    assert len(watched(tmp_path)) == 1
+    assert trained.verdicts["motorcycle"] in ("few_positives", "few_negatives", "few_sites")
 
 
 def test_a_run_stored_without_the_option_can_be_added_to(street, part):
