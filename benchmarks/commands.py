@@ -80,9 +80,8 @@ def training(bench: Bench) -> Iterator[TextTable]:
     output = {"output": bench.work / "trained"}
     scenes = {name: Call("train scenes", [inputs], output) for name, inputs in sizes.items()}
     options = {"labels": urbansas / "events.csv", "output": bench.work / "compared"}
-    sizes = {"the 34 labelled clips": options["labels"], "50 clips": urbansas / "video"}
     options["sites"] = urbansas / "sites.csv"
-    compare = {name: Call("compare", [inputs], options) for name, inputs in sizes.items()}
+    compare = {"50 clips": Call("compare", [urbansas / "video"], options)}
     yield timed(scenes, compare, api=False)
 
 
