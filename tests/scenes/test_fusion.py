@@ -51,6 +51,12 @@ def test_each_stage_gets_the_temperature_that_made_its_labels():
     np.testing.assert_allclose(fit_scales([own, parent], label, classes), [0.4, 0.15], atol=0.03)
 
 
+def test_a_few_seconds_do_not_let_a_second_stage_count_the_same_evidence_again():
+    classes = SceneClasses(("airport", "bus", "tram"), ("indoor", "vehicle", "vehicle"))
+    own, label = np.tile([4.0, 0, 0], (20, 1)), np.zeros(20, int)
+    assert fit_scales([own, own[:, :2]], label, classes)[1] < 0.05
+
+
 def test_the_chance_that_a_scene_stays_agrees_with_listing_every_path():
     logs, change = np.random.default_rng(0).normal(size=(4, 3)), np.array([1, 0.3, 0.1, 0.6])
     total, stays = 0, np.zeros(4)

@@ -76,3 +76,19 @@ def test_warm_restarts_match_pytorch():
         reference.step(epoch)
         assert learning_rate(settings, epoch, 14) == pytest.approx(reference.get_last_lr()[0])
     assert learning_rate(settings, 9.999, 10) < 2e-5
+
+
+@pytest.mark.parametrize(("has_bf16", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_a_long_fit_is_mixed_only_where_the_processor_gains(tmp_path, monkeypatch, has_bf16, dtype):
+    monkeypatch.setattr("earsight.runtime.cpu.has_bf16", lambda: has_bf16)
+    network, seen = nn.Linear(2, 1), []
+
+    def loss_of(batch):
+        seen.append(network(INPUTS[batch]))
+        return seen[-1].square().mean()
+
+    settings = FitSettings(learning_rate=0.05, batch_size=12, epochs=1)
+    fit(network, loss_of, 12, settings, 0, LongFit("Fit", lambda rows, _: rows, tmp_path / "a"))
+    fit(network, loss_of, 12, settings, 0)
+    assert [one.dtype for one in seen] == [dtype, torch.float32]
+    assert network.weight.dtype == torch.float32

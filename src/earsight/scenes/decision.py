@@ -44,15 +44,21 @@ def stage_probabilities(
 
 
 def fit_scales(logits: Sequence[Floats], label: Ints, classes: SceneClasses) -> Floats:
-    """Fit the stages' inverse temperatures together, under a unit Gaussian prior around 1."""
+    """Fit the stages' inverse temperatures together, under a Gaussian prior.
+
+    The parents' stage mostly repeats what the classes' stage knows, so its prior is around 0: it
+    counts only as far as the validation seconds show that it helps.
+    """
     from scipy.optimize import minimize
+
+    mean, deviation = np.array([[1, 0], [1, 0.25]])[:, : len(logits)]
 
     def loss(scales: Floats) -> float:
         scores = stage_probabilities([one.astype(float) for one in logits], classes, scales)
         # A block's seconds are so alike that they count as one observation.
         total = row_losses(label, scores, 1e-300).sum() / BLOCK_SECONDS
-        return float(total + np.square(scales - 1).sum() / 2)
+        return float(total + np.square((scales - mean) / deviation).sum() / 2)
 
     # The classes' stage always counts a little, or classes of one parent would tie.
     bounds = [(0.05, None), (0, None)][: len(logits)]
-    return np.asarray(minimize(loss, np.ones(len(logits)), bounds=bounds).x)
+    return np.asarray(minimize(loss, mean, bounds=bounds).x)

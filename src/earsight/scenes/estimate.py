@@ -17,6 +17,7 @@ from earsight.scenes.end_to_end import Pretrained
 from earsight.scenes.from_scratch import NETWORKS
 from earsight.scenes.labels import SceneTask
 from earsight.scenes.segments.network import UnitNetwork
+from earsight.training.precision import autocast, training_dtype
 from earsight.training.seconds import STEREO, Request
 
 
@@ -83,7 +84,7 @@ def _step_seconds(network: nn.Module, one_second: Tensor, device: Device) -> flo
     batch = torch.cat([one_second] * count).to(device)
     for _ in range(2):  # The first pass pays for choosing kernels.
         began = time.perf_counter()
-        with torch.autocast("cuda", enabled=device == "cuda"):
+        with autocast(device, training_dtype(device)):
             loss = network(batch).float().mean()
         loss.backward()
         loss.item()  # Waits for a GPU.

@@ -12,6 +12,7 @@ from earsight.base.arrays import Floats, Ints
 from earsight.base.progress import track
 from earsight.runtime.workspace import Workspace
 from earsight.training.loop import read_ahead
+from earsight.training.precision import precision_key
 from earsight.training.resume import checkpoint_path
 from earsight.training.seconds import SecondStore
 
@@ -35,7 +36,8 @@ class Examples:
 
     def checkpoint(self, *causes: object) -> Path:
         """Name the checkpoint of a fit, given all else that decides its result."""
-        return checkpoint_path(self.workspace.cache, self.workspace.device, self.seed, *causes)
+        precision = precision_key(self.workspace.device)
+        return checkpoint_path(self.workspace.cache, precision, self.seed, *causes)
 
     @torch.no_grad()
     def through(

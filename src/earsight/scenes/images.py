@@ -27,6 +27,7 @@ from earsight.runtime.workspace import Workspace
 from earsight.scenes.classes import softmax
 from earsight.scenes.image_folders import LabelledImages, read_image
 from earsight.training.loop import LongFit, fit, read_ahead, seeded
+from earsight.training.precision import precision_key
 from earsight.training.resume import checkpoint_path
 
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
@@ -68,7 +69,8 @@ def train_image_encoder(
         return cross_entropy(model(normalise(batch[0].to(device))), batch[1].to(device))
 
     data = digest_of([file_stamp(path) for path in paths], labels.tolist(), model.num_classes)
-    checkpoint = checkpoint_path(workspace.cache, "images", data, origin, settings, seed, device)
+    causes = data, origin, settings, seed, precision_key(device)
+    checkpoint = checkpoint_path(workspace.cache, "images", *causes)
     with seeded(seed):
         long = LongFit(f"Training {Path(settings.model).name}", load, checkpoint, device)
         fit(model, loss_of, len(paths), settings.fit, seed, long)

@@ -27,6 +27,7 @@ from earsight.scenes.frozen import SceneFeatures, train_frozen
 from earsight.scenes.labels import SceneTask
 from earsight.scenes.stored import write_fusion, write_tensors
 from earsight.training.export import export_trained
+from earsight.training.precision import training_dtype
 from earsight.training.seconds import STEREO, Request, SecondStore, SecondsWriter
 
 _ROLES = {"sound": "sound_encoder", "picture": "image_encoder"}
@@ -143,7 +144,7 @@ def learn_end_to_end(
                 steps[name] = np.full((len(file), scores.shape[1]), np.nan, np.float32)
             steps[name][test] = scores
     by_block = {k: v.reshape(-1, BLOCK_SECONDS, v.shape[1]) for k, v in steps.items()}
-    arithmetic = "mixed" if workspace.device == "cuda" else "fp32"
+    arithmetic = "fp32" if training_dtype(workspace.device) == torch.float32 else "mixed"
     models = {
         role: ModelRecord(name=name, revision=revision, arithmetic=arithmetic)
         for role, (name, revision) in pretrained.origins(recipe).items()

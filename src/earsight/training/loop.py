@@ -18,6 +18,7 @@ from earsight.base.errors import EarsightError
 from earsight.base.progress import note, progress
 from earsight.recipes.training import FitSettings
 from earsight.runtime.workspace import Device, core_count
+from earsight.training.precision import autocast, training_dtype
 from earsight.training.resume import restore, save
 
 A = TypeVar("A")
@@ -49,7 +50,7 @@ class LongFit:
     checkpoint: Path
     """Written after each epoch. Its name must be a digest of all that decides the result."""
     device: Device = "cpu"
-    """On CUDA, the loss is computed in mixed precision."""
+    """The loss is computed in mixed precision, where this device gains by it."""
     rates: Mapping[nn.Module, float] = field(default_factory=dict)
     """Parts of the network with their own learning rate."""
 
@@ -70,7 +71,8 @@ def fit(
     epochs = max(settings.epochs, math.ceil(settings.min_steps / batches))
     device = long.device if long else "cpu"
     optimiser = _optimiser(network.to(device), settings, long.rates if long else {})
-    scaler, precision = _mixed_precision(device)
+    dtype = training_dtype(device) if long else torch.float32
+    scaler = torch.amp.GradScaler("cuda", enabled=dtype == torch.float16)
     done = restore(long.checkpoint, network, optimiser) if long else 0
     if long and done:
         note(f"{long.title}: {done} of {epochs} epochs are in the cache")
@@ -88,7 +90,7 @@ def fit(
                 for group in optimiser.param_groups:
                     group["lr"] = rate * group["factor"]
                 optimiser.zero_grad()
-                with precision():
+                with autocast(device, dtype):
                     loss = loss_of(batch)
                 scaler.scale(loss).backward()
                 scaler.step(optimiser)
@@ -149,15 +151,6 @@ def _optimiser(
     if settings.optimiser == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, weight_decay=settings.weight_decay)
     return torch.optim.Adam(groups, weight_decay=settings.weight_decay, fused=True)
-
-
-def _mixed_precision(device: Device) -> tuple[torch.amp.GradScaler, Callable[[], Any]]:
-    """Take bf16 on a GPU that has it, else fp16 with a scaled loss. The CPU stays in fp32."""
-    half = device == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
-    scaler = torch.amp.GradScaler("cuda", enabled=half)
-    if device == "cpu":
-        return scaler, nullcontext
-    return scaler, lambda: torch.autocast("cuda", torch.float16 if half else torch.bfloat16)
 
 
 def _check_finite(network: nn.Module, title: str) -> None:
