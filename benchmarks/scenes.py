@@ -13,11 +13,13 @@ from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageFilter
+from scipy.signal import butter, sosfilt
 
 from earsight.base.summary import TextTable
 from earsight.cli.show import drawn
 from earsight.corpus.inputs import list_inputs
 from earsight.corpus.sites import Places
+from earsight.media.blocks import SoundRequest
 from earsight.media.read import read_blocks
 from earsight.metrics.scenes import accuracy, log_loss
 from earsight.recipes.load import load_recipe
@@ -47,22 +49,30 @@ def blocked(frame, other):
     return np.where(np.arange(side)[:, None] < 0.9 * side, cover, frame)
 
 
-def with_faulty_picture(features, corpus):
-    """Embed every frame again: darkened in every other block, and blocked in the rest."""
-    embedder, rng = features.embedders["picture"], np.random.default_rng(0)
-    request = embedder.request
-    frames = [
-        cut_seconds(block, request)[0][:, 0]
-        for source in corpus.sources
-        for block in read_blocks(source.recording, frames=[request])
-    ]
-    faulty = [
-        [blocked(one, frames[at - 1][0]) if at % 2 else darkened(one, rng) for one in own]
-        for at, own in enumerate(frames)
-    ]
-    values = np.stack([embedder.network(np.stack(own))[0] for own in faulty])
-    picture = replace(features.clean["picture"], values=values)
-    return replace(features, clean={**features.clean, "picture": picture})
+def windy(samples, rate, rng):
+    """Gusts of rumble, 25 dB above the sound, that clip. Training makes its wind otherwise."""
+    gusts = np.interp(np.linspace(0, 30, len(samples)), np.arange(31), rng.lognormal(0, 0.6, 31))
+    low_pass = butter(2, rng.uniform(60, 300), fs=rate, output="sos")
+    wind = gusts * sosfilt(low_pass, rng.normal(size=len(samples)))
+    mixed = wind / wind.std() + samples / (samples.std() + 1e-9) * 10 ** (-25 / 20)
+    return np.clip(0.3 * mixed, -1, 1).astype(np.float32)
+
+
+def with_faults(features, corpus):
+    """Embed everything again: sound under wind, and frames darkened or, by turns, blocked."""
+    hear, see = (features.embedders[name].network for name in ("sound", "picture"))
+    sound, picture = SoundRequest(hear.info.sample_rate), features.embedders["picture"].request
+    rng, values, other = np.random.default_rng(0), defaultdict(list), None
+    for source in corpus.sources:
+        for block in read_blocks(source.recording, frames=[picture], sound=[sound]):
+            frames, odd = cut_seconds(block, picture)[0][:, 0], len(values["picture"]) % 2
+            faulty = [blocked(one, other) if odd else darkened(one, rng) for one in frames]
+            values["picture"].append(see(np.stack(faulty))[0])
+            samples = windy(cut_seconds(block, sound)[0].ravel(), sound.sample_rate, rng)
+            values["sound"].append(hear(samples[None])[0][0])
+            other = frames[0]
+    clean = {name: replace(features.clean[name], values=np.stack(values[name])) for name in values}
+    return replace(features, clean=clean)
 
 
 def trials(features, faulty, heads, fusion, blocks, label, rng):
@@ -72,10 +82,14 @@ def trials(features, faulty, heads, fusion, blocks, label, rng):
     file = np.repeat(features.file_index[blocks], label.shape[1])
     starts, rows = np.diff(file, prepend=-1) != 0, np.flatnonzero(truth >= 0)
     failing = np.repeat(rng.random(len(file)) < 0.5, FAULT_SECONDS)[: len(file)]
-    half = np.where(failing[:, None, None], faulty.evidence(heads, blocks, classes)[0], evidence)
-    for name, used in (("fused", BOTH), ("sound only", SOUND), ("picture only", PICTURE)):
-        scores = fusion.probabilities(half, known & used, silent, starts)
-        yield f"half the pictures faulty: {name}", truth[rows], scores[rows]
+    spoiled = faulty.evidence(heads, blocks, classes)[0]
+    for fault, side in (("half the pictures faulty", PICTURE), ("half the sound in wind", SOUND)):
+        half = np.where((failing[:, None] & side)[..., None], spoiled, evidence)
+        for name, used in (("fused", BOTH), ("that side only", side)):
+            scores = fusion.probabilities(half, known & used, silent, starts)
+            yield f"{fault}: {name}", truth[rows], scores[rows]
+    scores = fusion.probabilities(evidence, known & ~(failing[:, None] & SOUND), failing, starts)
+    yield "half the sound silent", truth[rows], scores[rows]
 
     whole = fusion.probabilities(evidence, known, silent, starts)
     for _ in range(4):
@@ -91,13 +105,16 @@ def trials(features, faulty, heads, fusion, blocks, label, rng):
         frozen[:, 1] = frozen[np.maximum.accumulate(second * (second % 20 < 10)), 1]
         scores = fusion.probabilities(frozen, known[at], silent[at])
         yield "joined, picture frozen half the time", truth[at], scores
+        seen = known[at] & ~((second % 20 >= 10)[:, None] & PICTURE)
+        scores = fusion.probabilities(evidence[at], seen, silent[at])
+        yield "joined, picture missing half the time", truth[at], scores
 
 
 def main(table, overrides):
     recipe, workspace = load_recipe(ScenesRecipe, "scenes", overrides=overrides), Workspace.choose()
     corpus = labelled_corpus(list_inputs(table), workspace.cache, both=True)
     corpus, features = SceneFeatures.extract(corpus, recipe, workspace)
-    faulty = with_faulty_picture(features, corpus)
+    faulty = with_faults(features, corpus)
     found, errors, changes = defaultdict(list), [], np.zeros(2, int)
     for seed in SEEDS:
         task = make_task(corpus, Places({}, {}), recipe, seed)

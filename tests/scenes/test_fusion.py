@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pytest
 from scipy.special import softmax
 
 from earsight.scenes import fusion
@@ -94,10 +95,28 @@ def test_scores_depend_on_no_block_edge_and_on_no_other_recording():
         np.testing.assert_allclose(after, decide(model, evidence))
 
 
-def test_a_frozen_picture_counts_for_less():
-    evidence = np.tile([[0.0, 1, 0, 5], [1, 0, 0, 5]], (20, 1, 1))
-    model = Fusion(FusionWeights(), PRIOR, smooth=True)
-    frozen = decide(model, evidence)[10]
-    evidence[::2, 1, :3] += 1  # A change that favours no class.
-    assert frozen[1] > frozen[0]
-    np.testing.assert_allclose(*decide(model, evidence)[10, :2])
+def held_frame(before, after):
+    """A frame of class 0 is held for five minutes, while the sound faintly says 1."""
+    shown = np.r_[before, np.zeros(300), after].astype(int)
+    evidence = evidence_of(shown, np.random.default_rng(0), (0, 9))
+    evidence[:, 0, :3], evidence[len(before) :][:300, 1] = [0, 1, 0], [6, 0, 0, 5]
+    return evidence
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [([0] * 5, [2] * 5, 1), ([0] * 5, [], 1), ([0] * 5, [0] * 5, 0), ([], [], 0)],
+    ids=["resumes elsewhere", "never resumes", "resumes on the same scene", "always still"],
+)
+def test_a_frozen_picture_yields_to_sound_but_a_still_scene_does_not(before, after, expected):
+    model, evidence = Fusion(FusionWeights(), PRIOR, smooth=True), held_frame(before, after)
+    alone = decide(model, evidence)
+    assert alone[150].argmax() == expected
+    twice = decide(model, np.tile(evidence, (2, 1, 1)), np.arange(2 * len(alone)) == len(alone))
+    np.testing.assert_allclose(twice, np.tile(alone, (2, 1)))
+
+
+def test_without_evidence_a_second_has_the_frequencies_of_the_classes():
+    model, known = Fusion(FusionWeights(), np.log([7, 2, 1]), smooth=True), np.zeros((3, 2), bool)
+    found = model.probabilities(np.ones((3, 2, 4)), known, np.ones(3, bool))
+    np.testing.assert_allclose(found, [[0.7, 0.2, 0.1]] * 3)

@@ -40,10 +40,13 @@ class AudioTransformer(SoundEncoder):
             if (count := frames.shape[1]) % seconds:
                 even = -(-count // seconds) * seconds
                 frames = frames[:, torch.arange(even, device=frames.device) * count // even]
-            by_second = frames.float().unflatten(1, (seconds, -1))
-            mean = by_second.mean(dim=2)
-            pooled += [mean, (by_second - mean[:, :, None]).square().mean(dim=2).sqrt()]
+            pooled += self.pool(frames.float().unflatten(1, (seconds, -1)))
         return torch.cat(pooled, dim=2)
+
+    def pool(self, frames: Tensor) -> list[Tensor]:
+        """Turn `[batch, second, frame, dimension]` into some `[batch, second, dimension]`."""
+        mean = frames.mean(dim=2)
+        return [mean, (frames - mean[:, :, None]).square().mean(dim=2).sqrt()]
 
 
 class WaveformTransformer(AudioTransformer):
@@ -69,13 +72,36 @@ class Whisper(AudioTransformer):
         bels = self.mel(waveform)[..., :-1].clamp(min=1e-10).log10()
         return (torch.maximum(bels, bels.amax(dim=(1, 2), keepdim=True) - 8) + 4) / 4
 
-    def frames(self, waveform: Tensor) -> list[Tensor]:
+    def stem(self, waveform: Tensor) -> Tensor:
+        """Give layer 0, the input of the first transformer layer."""
         stem = functional.gelu(self.model.conv1(self.features(waveform)))
         stem = functional.gelu(self.model.conv2(stem)).transpose(1, 2)
-        hidden = [stem + self.model.embed_positions.weight[: stem.shape[1]]]
+        placed: Tensor = stem + self.model.embed_positions.weight[: stem.shape[1]]
+        return placed
+
+    def frames(self, waveform: Tensor) -> list[Tensor]:
+        hidden = [self.stem(waveform)]
         for layer in self.model.layers:
             hidden.append(layer(hidden[-1], None))
         return [hidden[layer] for layer in self.layers]
+
+
+class WhisperPeaks(Whisper):
+    """Gives each second the highest activation of each feed-forward unit, in each chosen layer.
+
+    These units are sparse detectors of short sounds, which a mean over the second would dilute.
+    """
+
+    def frames(self, waveform: Tensor) -> list[Tensor]:
+        units = [hidden := self.stem(waveform)]
+        for layer in self.model.layers:
+            hidden = hidden + layer.self_attn(layer.self_attn_layer_norm(hidden))[0]
+            units.append(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
+            hidden = hidden + layer.fc2(units[-1])
+        return [units[layer] for layer in self.layers]
+
+    def pool(self, frames: Tensor) -> list[Tensor]:
+        return [frames.amax(dim=2)]
 
 
 class SpectrogramTransformer(AudioTransformer):
@@ -153,11 +179,13 @@ def load_audio_transformer(settings: SoundEncoderSettings) -> AudioTransformer:
         )
     if _FAMILIES[front_end] is Clap and settings.layers:
         raise EarsightError(f"{files.name} is CLAP, which gives only its last stage; set no layers")
+    if settings.peaks and _FAMILIES[front_end] is not Whisper:
+        raise EarsightError(f"{files.name} is not Whisper, so it cannot take `peaks`")
     model = load_pretrained(AutoModel, files, unused="masked_spec_embed")
     depth = getattr(model.config, "num_hidden_layers", 1)
     layers = settings.layers or tuple(range(1, depth + 1))
     if max(layers) > depth:
         raise EarsightError(f"{files.name} has layers 0 to {depth}, not {max(layers)}")
-    encoder = _FAMILIES[front_end](model, extractor, layers)
+    encoder = (WhisperPeaks if settings.peaks else _FAMILIES[front_end])(model, extractor, layers)
     encoder.revision = files.revision
     return encoder

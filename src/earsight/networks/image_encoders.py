@@ -17,8 +17,9 @@ from earsight.recipes.networks import ImageEncoderSettings
 class TransformersImageEncoder(ImageEncoder):
     """The model's own summary of the picture; for a transformer, beside its mean token."""
 
-    def __init__(self, model: Any, files: ModelFiles) -> None:
+    def __init__(self, model: Any, files: ModelFiles, *, peaks: bool = False) -> None:
         super().__init__()
+        self.peaks = peaks
         self.model, self.revision = getattr(model, "vision_model", model), files.revision
         self.normalise = Normalise.like_processor(files)
         # A classifier's checkpoint, such as ViT's, has no weights for the base model's pooler.
@@ -30,7 +31,10 @@ class TransformersImageEncoder(ImageEncoder):
         if hidden.ndim == 4:
             return hidden.mean(dim=(2, 3))
         pooled = getattr(found, "pooler_output", None) if self.has_pooler else None
-        return torch.cat([hidden[:, 0] if pooled is None else pooled, hidden.mean(dim=1)], dim=1)
+        parts = [hidden[:, 0] if pooled is None else pooled, hidden.mean(dim=1)]
+        if self.peaks:  # A small object is lost in the mean.
+            parts += [hidden[:, 1:].amax(dim=1), hidden[:, 1:].amin(dim=1)]
+        return torch.cat(parts, dim=1)
 
 
 def load_image_encoder(settings: ImageEncoderSettings, downloads: Path) -> ImageEncoder:
@@ -46,4 +50,5 @@ def load_image_encoder(settings: ImageEncoderSettings, downloads: Path) -> Image
             return TimmEncoder(model.eval(), files.revision)
     from transformers import AutoModel
 
-    return TransformersImageEncoder(load_pretrained(AutoModel, files, unused="pooler.dense"), files)
+    model = load_pretrained(AutoModel, files, unused="pooler.dense")
+    return TransformersImageEncoder(model, files, peaks=bool(settings.peaks))

@@ -86,7 +86,7 @@ def _merge(base: Any, changes: Any) -> Any:
     old, new = (str(part.get("model")).partition("@")[0] for part in (base, base | changes))
     if new != old:
         # These belong to one network, and mean something else or nothing in another.
-        own = ("layers", "output", "sample_rate", "size", "weights")
+        own = ("layers", "output", "peaks", "sample_rate", "size", "weights")
         base = {key: base[key] for key in base if key not in own}
     base = {key: base[key] for key in base if key not in _OPEN_TABLES or changes.get(key) != {}}
     return base | {key: _merge(base.get(key), value) for key, value in changes.items()}

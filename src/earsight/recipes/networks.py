@@ -35,6 +35,8 @@ class SoundEncoderSettings(NetworkSettings):
     """In bf16 the DFT buries quiet bands in noise, and scores part from the exported graph's."""
     layers: tuple[NonNegativeInt, ...] = ()
     """Which of a transformer's layers to pool; 0 is its input. Empty means all after 0."""
+    peaks: bool | None = None
+    """For Whisper: pool the peak of each feed-forward unit, not the layer's mean and deviation."""
     context_seconds: Literal[1, 10] = 10
     """With 1, each second is encoded alone."""
     normalise_level: bool = False
@@ -62,6 +64,9 @@ class ShortSoundEncoderSettings(SoundEncoderSettings):
 
 class ImageEncoderSettings(FrameSettings, NetworkSettings):
     """A network that gives one embedding per frame."""
+
+    peaks: bool | None = None
+    """For a `transformers` ViT: add each dimension's highest and lowest value over the patches."""
 
 
 AnyNetworkSettings = DetectorSettings | SoundEncoderSettings | ImageEncoderSettings

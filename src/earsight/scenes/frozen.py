@@ -27,7 +27,7 @@ from earsight.training.cross_validation import CrossValidation
 from earsight.training.embeddings import Embeddings, gather
 
 _VALIDATION_BLOCKS = 400
-"""Plenty for twelve weights."""
+"""Plenty for a dozen weights."""
 
 Heads = Mapping[str, SceneHead]
 
@@ -96,7 +96,9 @@ def train_frozen(
             if (known & (label[blocks] >= 0)).any():
                 rows, spoiled = known.any(axis=1), features.spoiled[name].within(blocks)
                 labels = blocks[rows], known[rows], label[blocks[rows]]
-                heads[name] = fit_scene_head(own.values, *labels, spoiled, classes, settings, seed)
+                heads[name] = fit_scene_head(
+                    name, own.values, *labels, spoiled, classes, settings, seed
+                )
         return heads
 
     models = CrossValidation(task.folds, file, fit_heads)

@@ -20,26 +20,30 @@ _SAME_FRAME = 0.02
 
 
 class FusionWeights(NamedTuple):
-    """What is fitted. Positive numbers are logs, and shares are logits. The defaults are priors."""
+    """Positive numbers are logs, and shares are logits. The defaults are the fit's priors."""
 
-    sound: float = 0
-    picture: float = 0
-    sound_alone: float = 0
-    picture_alone: float = 0
+    sound: float = -0.3
+    picture: float = 0.3
+    sound_alone: float = 0.4
+    picture_alone: float = 0.2
     """Added to the modality's weight, as far as the other one is missing or unreliable."""
+    prior_in_evidence: float = 0.7
+    """How much of the log prior the heads already give: they know a frequent class better."""
     half_trust_seconds: float = -1
     """This many reliable seconds earn half of a modality's weight."""
-    usable_slope: float = 0.5
-    usable_offset: float = 0.5
+    usable_slope: float = 0.35
+    usable_offset: float = 0
     """Turn a head's last logit into the second's reliability."""
-    repeated_frame: float = 0
-    """The share of its reliability that a frozen picture keeps."""
-    hmm_sound: float = -1
-    hmm_picture: float = -1
+    hmm_sound: float = -0.5
+    hmm_picture: float = 0.5
     change: float = -2.5
     """The HMM's probability of drawing a new scene, each second."""
     reach: float = 3
     """The share of an average that carries over to the next second of one scene."""
+    repeated_frame: float = -15
+    """The share of its reliability that a repeated frame keeps. It is not fitted."""
+    still_scene: float = 30
+    """Added to that, if the camera seems to have been working. It is not fitted either."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +77,9 @@ class Fusion:
         usable = np.tanh(w.usable_slope * evidence[..., -1] + w.usable_offset)
         reliability = known * usable.clip(min=0)
         if self.smooth:
-            moved = np.abs(np.diff(classes[:, :, 1], axis=0)).mean(axis=-1)
-            frozen = (moved < _SAME_FRAME) & ~starts[1:]
-            reliability[1:, :, 1] *= np.where(frozen, _sigmoid(w.repeated_frame), 1)
+            repeated, still = _repeats(classes[:, :, 1], starts)
+            kept = _sigmoid(w.repeated_frame + w.still_scene * still)
+            reliability[..., 1] *= np.where(repeated, kept, 1)
         sums = (
             np.concatenate([classes, np.ones_like(classes[..., :1])], -1) * reliability[..., None]
         )
@@ -86,10 +90,29 @@ class Fusion:
             stays = _stays(emission, np.where(starts, 1, _sigmoid(w.change)))
             sums = _linked_sums(sums, stays * _sigmoid(w.reach))
         total = sums[..., -1] + np.exp(w.half_trust_seconds)
-        other_missing = 1 - (sums[..., -1] / total)[..., ::-1]
+        trust = sums[..., -1] / total
+        other_missing = 1 - trust[..., ::-1]
         weight = np.exp(other_missing * [w.sound_alone, w.picture_alone] + [w.sound, w.picture])
-        logits: Floats = np.einsum("tbmc,tbm->tbc", sums[..., :-1], weight / total)
-        return logits + self.log_prior
+        prior = self.log_prior * (1 - w.prior_in_evidence * trust.max(axis=-1, keepdims=True))
+        logits: Floats = np.einsum("tbmc,tbm->tbc", sums[..., :-1], weight / total) + prior
+        return logits
+
+
+def _repeats(logits: Floats, starts: Bools) -> tuple[Bools, Bools]:
+    """Find the seconds that repeat the frame before them, and those where that is a still scene.
+
+    A run of repeats is a still scene if the next new frame shows the same class, or if it fills
+    its recording. Otherwise the camera may have frozen while the scene went on.
+    """
+    starts = np.concatenate([np.ones_like(starts[:1]), starts[1:], np.ones_like(starts[:1])])
+    moved = np.abs(np.diff(logits, axis=0, prepend=logits[:1])).mean(axis=-1)
+    repeated = (moved < _SAME_FRAME) & ~starts[:-1]
+    count, (second, sequence) = len(moved), np.indices(moved.shape)
+    first = np.maximum.accumulate(np.where(repeated, 0, second))
+    after = np.minimum.accumulate(np.where(repeated, count, second)[::-1])[::-1]
+    shown = logits.argmax(axis=-1)
+    resumes = shown[after % count, sequence] == shown
+    return repeated, np.where(starts[after, sequence], starts[first, sequence], resumes)
 
 
 def _stays(log_likelihood: Floats, change: Floats) -> Floats:

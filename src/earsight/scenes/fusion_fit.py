@@ -13,7 +13,8 @@ from earsight.scenes.classes import log_softmax
 from earsight.scenes.fusion import Fusion, FusionWeights
 
 EXCERPT_SECONDS = 60
-_SPOILED, _MISSING, _FROZEN = 0.3, 0.1, 0.05
+_FITTED = FusionWeights._fields.index("repeated_frame")
+_SPOILED, _MISSING = 0.3, 0.1
 """The shares of a faulty sequence's time in which one modality has each fault."""
 _SECONDS_PER_OBSERVATION = 3 * BLOCK_SECONDS
 """Seconds of one block are much alike, and each is used about three times."""
@@ -47,8 +48,8 @@ def fit_fusion(
     folds: Sequence[ValidationFold], log_prior: Floats, *, smooth: bool, seed: int
 ) -> Fusion:
     """Minimise the log loss, under a unit Gaussian prior around the default weights."""
-    rng, prior = np.random.default_rng(seed), np.array(FusionWeights(), float)
-    parts = [one for fold in folds if fold.excerpts for one in _sequences(fold, smooth, rng)]
+    rng, prior = np.random.default_rng(seed), np.array(FusionWeights()[:_FITTED], float)
+    parts = [one for fold in folds if fold.excerpts for one in _sequences(fold, rng)]
     if not parts:
         return Fusion(FusionWeights(), log_prior, smooth)
     joined = _join(parts)
@@ -69,7 +70,7 @@ def fit_fusion(
     return Fusion(FusionWeights(*found.x.tolist()), log_prior, smooth)
 
 
-def _sequences(fold: ValidationFold, smooth: bool, rng: Generator) -> Iterator[TrainingClip]:
+def _sequences(fold: ValidationFold, rng: Generator) -> Iterator[TrainingClip]:
     """Yield the excerpts whole, and cut and joined at random; each with and without faults."""
     for faulty in (False, True):
         for cut in (False, True):
@@ -78,7 +79,7 @@ def _sequences(fold: ValidationFold, smooth: bool, rng: Generator) -> Iterator[T
             if cut:
                 sequence.starts[1:] = False
             if faulty:
-                _add_faults(sequence, fold.spoiled, smooth, rng)
+                _add_faults(sequence, fold.spoiled, rng)
             yield sequence
 
 
@@ -93,15 +94,13 @@ def _cut(excerpt: TrainingClip, rng: Generator) -> TrainingClip:
     return excerpt.take(slice(start, start + length))
 
 
-def _add_faults(sequence: TrainingClip, spoiled: Floats, smooth: bool, rng: Generator) -> None:
+def _add_faults(sequence: TrainingClip, spoiled: Floats, rng: Generator) -> None:
     evidence, known, end = sequence.evidence, sequence.known, 0
     while end < len(known):
-        span = slice(start := end, end := end + round(EXCERPT_SECONDS ** rng.random()))
+        span = slice(end, end := end + round(EXCERPT_SECONDS ** rng.random()))
         kind, modality = rng.random(), rng.integers(2)
         choices = spoiled[np.isfinite(spoiled[:, modality, 0]), modality]
         if kind < _SPOILED and len(choices):
             evidence[span, modality] = rng.choice(choices, len(known[span]))
         elif kind < _SPOILED + _MISSING:
             known[span, modality] = False
-        elif kind < _SPOILED + _MISSING + _FROZEN and smooth:
-            evidence[span, 1], known[span, 1] = evidence[start, 1], known[start, 1]

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from earsight.scenes.version_1 import BlockFusion
 
 _FUSION = "heads.safetensors"
+_ADDED_LATER = {"prior_in_evidence": np.zeros(1), "still_scene": np.zeros(1)}
+"""Weights that older runs lack, at the values that change nothing."""
 
 
 class SceneDetails(BaseModel):
@@ -65,6 +67,7 @@ class StoredScenes:
             from earsight.scenes.version_1 import BlockFusion
 
             return BlockFusion(self.classes, tensors["weights"], tensors["log_prior"])
+        tensors = _ADDED_LATER | tensors
         weights = FusionWeights(*(tensors[name].item() for name in FusionWeights._fields))
         return Fusion(weights, tensors["log_prior"], bool(tensors["smooth"].item()))
 

@@ -75,6 +75,14 @@ def test_image_encoders(name, tmp_path):
     assert_follows(ours, torch.cat([summary, found.last_hidden_state.mean(dim=1)], dim=1))
 
 
+def test_a_vits_peaks_are_the_range_of_its_patches(tmp_path):
+    model, processor = save_tiny("dinov2", tmp_path)
+    patches = model(**processor(list(pictures(64)), return_tensors="pt")).last_hidden_state[:, 1:]
+    settings = ImageEncoderSettings(model=str(tmp_path), size=64, precision="fp32", peaks=True)
+    _, [ours] = run(settings, tmp_path, pictures(64))
+    assert_follows(np.hsplit(ours, 2)[1], torch.cat(patches.aminmax(dim=1)[::-1], dim=1))
+
+
 def test_timm_encoder(tmp_path):
     model, transform = save_tiny("timm", tmp_path)
     to_tensor, normalise = transform.transforms[-2:]
@@ -123,6 +131,17 @@ def test_sound_encoders(name, tmp_path):
     card, [ours] = run(SoundEncoderSettings(model=str(tmp_path)), tmp_path, waveform[None])
     assert card.sample_rate == extractor.sampling_rate
     assert_follows(ours[0], np.hstack([by_second.mean(axis=1), by_second.std(axis=1)]))
+
+
+def test_whispers_peaks_are_those_of_the_librarys_feed_forward_units(tmp_path):
+    model, extractor = save_tiny("whisper", tmp_path)
+    waveform, units = np.tile(sound(16_000), 3), []
+    for layer in model.model.encoder.layers:
+        layer.fc2.register_forward_pre_hook(lambda _, inputs: units.append(inputs[0][0]))
+    model.model.encoder(extracted(extractor, waveform))
+    encoder = load_audio_transformer(SoundEncoderSettings(model=str(tmp_path), peaks=True))
+    theirs = torch.cat(units, dim=1).unflatten(0, (30, -1)).amax(dim=1)
+    assert_follows(encoder(torch.tensor(waveform)[None])[0].numpy(), theirs)
 
 
 def test_whisper_layers_are_the_librarys_on_thirty_seconds(tmp_path):
