@@ -85,7 +85,7 @@ def predict(
         output: The scores table to write, .csv or .parquet.
         events: Write this table, with a row for each pass-by or merged event.
         summary: Write this table of counts by site and period.
-        report: Write this HTML page of counts by site, day and hour.
+        report: Write this HTML page of counts by site, day and hour; for scenes, a timeline.
         sites: A `file,site` table. It may also have `start_time`, `full_scale_db` and
             `sound_offset` columns. By default a recording's site is its folder.
         probabilities: Write calibrated probabilities, in which 0.5 is not the decision point.
@@ -160,13 +160,17 @@ def predict(
             unfamiliar.unlink(missing_ok=True)
     if report and first:
         from earsight.report.activity import write_activity_report
-        from earsight.report.timeline import timeline_section
+        from earsight.report.timeline import write_timeline_report
 
         name, listed_in = Path(run).resolve().name, list_beside(first).name
-        timeline = [] if sounds else timeline_section(all_events(), corpus.sources)
-        write_activity_report(
-            Path(report), name, totals, counts[-1], notes, corpus.skipped, listed_in, timeline
-        )
+        if sounds:
+            write_activity_report(
+                Path(report), name, totals, counts[-1], notes, corpus.skipped, listed_in
+            )
+        else:
+            write_timeline_report(
+                Path(report), name, all_events(), corpus, totals.notes(), listed_in
+            )
     wrote = [f"Wrote {path}" for path in (output, events, summary, report) if path]
     return Predicted(
         Path(output) if output else None,

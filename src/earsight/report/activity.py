@@ -34,7 +34,6 @@ def write_activity_report(
     notes: Sequence[str],
     skipped: Sequence[Skipped],
     skipped_list: str,
-    timeline: Sequence[Section] = (),
 ) -> None:
     """Write the report from `counts`, which are hourly, and `notes`."""
     subtitle = f"{counted(totals.recordings, 'recording')}, {duration_text(totals.seconds)} in all"
@@ -48,7 +47,6 @@ def write_activity_report(
             "Events", [_table(("class",), overall, _method(counts)), *map(without_folders, notes)]
         )
     ]
-    sections += timeline
     if len(site_totals) > 1:
         rows = [
             (without_folders(site), *row)

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 Tone = Literal["plain", "good", "doubtful", "bad"]
 Part: TypeAlias = (
-    "str | TextTable | Figure | Note | Image | AudioPlayer | ScoreStrip | Panels | Row | Folded"
+    "str | TextTable | Figure | Note | Image | AudioPlayer | ScoreStrip | SceneStrip | Panels | Row"
+    " | Folded"
 )
 
 
@@ -57,6 +58,19 @@ class ScoreStrip:
     windows: Sequence[tuple[float, float]]
     rows: Sequence[tuple[str, Sequence[float]]]
     marked: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SceneStrip:
+    """A recording's scenes along its length, and pictures of them."""
+
+    title: str
+    rows: Sequence[tuple[str, str, Sequence[Sequence[float]]]]
+    """A scene, its colour, and each span's start and length, as shares of the recording."""
+    ticks: Sequence[str]
+    """Evenly spaced, from the start to the end."""
+    stills: Sequence[tuple[str, str, str, Pixels | None]]
+    """A scene, its colour, when it was, and any frame."""
 
 
 @dataclass(frozen=True, eq=False)

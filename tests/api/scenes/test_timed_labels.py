@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 import earsight
 from earsight import EarsightError
@@ -45,7 +46,23 @@ def test_a_new_walk_gives_its_segments_and_a_thumbnail_of_each(trained, own_cach
     found = read_events(events)
     assert found.label.tolist() == ["tram", "airport", "bus"]
     np.testing.assert_allclose(found.end_seconds, [7, 13, 17], atol=1)
-    assert report.read_text().count("A blurred frame of") == 3
+    page, last = report.read_text(), found.start_seconds[2]
+    assert page.count("A blurred frame of") == 3
+    assert f"0:{last:02.0f} to 0:17" in page and f"left:{100 * last / 17:.2f}%" in page
+    assert f"<td>{(17 - last) / 17:.0%}</td>" in page
+
+
+def test_the_report_takes_several_sites_and_a_recording_without_picture(
+    trained, own_cache, tmp_path
+):
+    tiny.write_clip(tmp_path / "in/north/a.mp4", ["tram"] * 3, 9)
+    (tmp_path / "in/south").mkdir()
+    wavfile.write(tmp_path / "in/south/b.wav", tiny.RATE, tiny.sound_of(["bus"] * 2))
+    earsight.predict(trained.output, tmp_path / "in", report=tmp_path / "r.html", cache=own_cache)
+    page = (tmp_path / "r.html").read_text()
+    assert page.count("A blurred frame of") == 1 and page.count("<h3>") == 2
+    assert "<caption>north</caption>" in page and "<caption>south</caption>" in page
+    assert str(tmp_path) not in page
 
 
 def test_the_sound_decides_where_the_picture_goes_dark(trained):
