@@ -29,6 +29,8 @@ RUNS = {
     "with-head": ("sounds", "urbansas/video", "--set", "head.share=0.5"),
     "scenes": ("scenes", "av-scenes/labels.csv"),
 }
+CORPORA = [(10, 1), (100, 1), (1000, 1), (12_000, 1 / 60), (1, 100), (1, 700)]
+"""The number of files, and the hours in each."""
 
 Line = Sequence[str | Path]
 
@@ -153,7 +155,7 @@ def memory(bench: Bench) -> Iterator[TextTable]:
     """Predict blank recordings whose every chunk has real street sound's results in the cache."""
     outputs = {"output": "s.parquet", "events": "e.csv", "summary": "c.csv", "report": "r.html"}
     rows = []
-    for count, hours in json.loads(os.environ.get("CORPORA", "null")) or CORPORA:
+    for count, hours in CORPORA:
         folder = bench.work / "corpus"
         shutil.rmtree(folder, ignore_errors=True)
         bench.made("corpus", "scored", bench.run("small"), count, round(3600 * hours))
@@ -165,10 +167,6 @@ def memory(bench: Bench) -> Iterator[TextTable]:
         shutil.rmtree(folder)
     columns = ("files", "hours in all", "events", "s", "CPU s", "MB")
     yield TextTable("predict from the cache, with all four outputs", columns, rows)
-
-
-CORPORA = [(10, 1), (100, 1), (1000, 1), (6000, 1 / 60), (1, 10), (1, 100), (1, 700)]
-"""The number of files, and the hours in each."""
 
 
 def main(parts: Sequence[Callable[[Bench], Iterator[TextTable]]], description: str) -> None:

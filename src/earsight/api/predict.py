@@ -12,7 +12,7 @@ import numpy as np
 from earsight.base.atomic import writing
 from earsight.base.errors import Skipped
 from earsight.base.periods import HOUR, Periods, parse_period
-from earsight.base.progress import note
+from earsight.base.progress import note, track
 from earsight.base.summary import TextTable
 from earsight.corpus.deployments import deploy, parse_zone
 from earsight.corpus.inputs import Inputs, Need, as_list, open_corpus
@@ -137,7 +137,7 @@ def predict(
     with ExitStack() as files:
         paths = filter(None, (output, events, unfamiliar))
         writers = {path: files.enter_context(TableWriter(path)) for path in paths}
-        for rows in parts:
+        for rows in track(parts, "Writing"):
             totals.add(scores_of(rows))
             if output:
                 writers[output].add(shown(scores_of(rows)))
