@@ -2,6 +2,7 @@ import struct
 import subprocess
 import sys
 from contextlib import suppress
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -133,6 +134,21 @@ def test_limits_are_refused_within_a_gigabyte_and_ten_seconds(tmp_path):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     for line, (path, cause) in zip(lines, causes.items(), strict=True):
         assert line.startswith(str(path)) and cause in line, line
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_a_video_of_more_than_thirty_hours_is_refused_with_the_remedy(tmp_path, name):
+    def lasting(hours):
+        with av.open(str(tmp_path / name), "w") as output:
+            stream = output.add_stream("mpeg4", Fraction(1, 30), width=16, height=16)
+            for _ in range(120 * hours):
+                output.mux(stream.encode(av.VideoFrame(16, 16, "yuv420p")))
+            output.mux(stream.encode(None))
+        return tmp_path / name
+
+    assert probe(lasting(25)).duration_seconds == pytest.approx(25 * 3600, abs=30)
+    with pytest.raises(EarsightError, match=r"lasts 31.0 hours; .* is 30\. Split it"):
+        probe(lasting(31))
 
 
 def test_a_clip_trimmed_without_encoding_keeps_its_picture(tmp_path):

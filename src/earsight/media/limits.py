@@ -14,6 +14,9 @@ MAX_SAMPLES_PER_SECOND = 64 * 96_000
 MAX_SAMPLE = 1e6
 """Full scale is 1. Floats may be unscaled integers, but beyond this they are garbage."""
 MAX_DURATION_SECONDS = 31 * 24 * 3600
+MAX_VIDEO_SECONDS = 30 * 3600
+"""For a picture that is read, and for any MP4. A recording is tracked as a whole, and FFmpeg holds
+an MP4's whole index for each reader."""
 MAX_GAP_SECONDS = 24 * 3600
 """The total of the long spans with neither sound nor picture."""
 
@@ -40,6 +43,16 @@ def check_sound(path: Path | str, sample_rate: int, channels: int) -> None:
         raise EarsightError(
             f"{path} has {channels} channels at {sample_rate:,} Hz; "
             f"the limit is {MAX_SAMPLES_PER_SECOND:,} samples a second in all"
+        )
+
+
+def check_video_length(path: Path, duration_seconds: float) -> None:
+    """Refuse a video that would take too much memory in one piece."""
+    if duration_seconds > MAX_VIDEO_SECONDS:
+        raise EarsightError(
+            f"{path} lasts {duration_seconds / 3600:,.1f} hours; the limit for video and MP4 is "
+            f"{MAX_VIDEO_SECONDS // 3600}. Split it, as with `ffmpeg -i FILE -c copy -f segment "
+            f"-segment_time 3600 -reset_timestamps 1 %03d{path.suffix}`"
         )
 
 

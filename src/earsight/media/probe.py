@@ -73,6 +73,8 @@ def _probe_file(path: Path, picture: bool) -> Recording:
         if not size and not file.audio:
             raise EarsightError(f"{path} {' and '.join(faults) or 'holds no sound and no picture'}")
         duration, length_faults = measure(file)
+        if size or file.format == "mov":
+            limits.check_video_length(path, duration)
         sound_path = path if file.audio else None
         start, origin = read_start(file, duration)
     return Recording(
