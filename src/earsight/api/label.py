@@ -25,11 +25,10 @@ from earsight.labels.passes import pass_bys
 from earsight.labels.video import site_notes, video_labels
 from earsight.recipes.load import DEFAULT, Overrides
 from earsight.recipes.options import sounds_recipe
-from earsight.runs.outputs import check_output
+from earsight.runs.outputs import check_output, check_outputs
 from earsight.runtime.workspace import Workspace
 from earsight.tables.events import Events
 from earsight.tables.read import TableLike
-from earsight.tables.write import check_table_name
 from earsight.tracking.tracker import prepare_tracker
 from earsight.tracking.tracks import Tracks
 
@@ -77,10 +76,7 @@ def label(
             minutes at most, with their sound, and nobody is blurred.
     """
     path, inputs = None if output is None else Path(output), as_list(inputs)
-    for table, other in ((output, None), (events, output)):
-        if table is not None:
-            check_table_name(table)
-            check_output(Path(table), [*inputs, sites, boxes, other])
+    check_outputs([output, events], None, [*inputs, sites, boxes])
     if preview is not None and Path(preview).suffix.lower() not in (".mp4", ".webm"):
         raise EarsightError(f"cannot write {preview}: end its name with .mp4 or .webm")
     settings = sounds_recipe(recipe, set, detector=detector)
