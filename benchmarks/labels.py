@@ -3,10 +3,12 @@
     python benchmarks/labels.py DATA [PART...]
 
 DATA holds `urbansas/` (video/, events.csv, sites.csv, boxes.csv, audio_annotations.csv),
-`road-video/` (sites.csv), `av-scenes/` and `esc10/` (labels.csv). `teaching` needs `ffmpeg`.
+`road-video/` (sites.csv), `av-scenes/` and `esc10/` (labels.csv). `teaching` and `keyframes` need
+`ffmpeg`.
 """
 
 import argparse
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,11 +17,13 @@ import numpy as np
 import pandas as pd
 
 import earsight
+from earsight.base.geometry import overlap
 from earsight.base.summary import TextTable
 from earsight.cli.show import drawn
 from earsight.metrics.evaluation import evaluate_sounds
 from earsight.metrics.intervals import bootstrap_interval
 from earsight.metrics.tagging import average_precision, f_score
+from earsight.tables.events import Events
 from earsight.tables.read import read_events
 
 SEEDS = range(3)
@@ -55,18 +59,22 @@ def urbansas(data: Path) -> TextTable:
     return TextTable("AP per second", ("labels", *CLASSES, "mean", "car, unflagged"), rows, note)
 
 
-def passes(data: Path) -> TextTable:
-    """Pass-bys against the annotators' tracks whose centre crosses a third of the width."""
-    folder = data / "urbansas"
+def _pass_counts(folder: Path, found: Events) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Give each annotated clip's name, and its pass-bys by the annotators' boxes and in `found`."""
     boxes = pd.read_csv(folder / "boxes.csv")
     centres = (boxes.x + boxes.w / 2).groupby([boxes.filename, boxes.track_id])
     crossing = (centres.max() - centres.min() >= 1 / 3).groupby("filename").sum()
-    found = earsight.label(folder / "events.csv", sites=folder / "sites.csv").passes
     names = [file.stem for file in read_events(folder / "events.csv").files]
-    ours = pd.Series(
-        [found.files[at].stem for at in found.file_index[found.present]]
-    ).value_counts()
-    true, counted = (one.reindex(names, fill_value=0).to_numpy() for one in (crossing, ours))
+    ours = pd.Series([found.files[at].stem for at in found.file_index[found.present]])
+    counts = crossing, ours.value_counts()
+    return names, *(one.reindex(names, fill_value=0).to_numpy() for one in counts)
+
+
+def passes(data: Path) -> TextTable:
+    """Pass-bys against the annotators' tracks whose centre crosses a third of the width."""
+    folder = data / "urbansas"
+    found = earsight.label(folder / "events.csv", sites=folder / "sites.csv").passes
+    names, true, counted = _pass_counts(folder, found)
     rows = [
         *zip(names, true.tolist(), counted.tolist(), strict=True),
         ("all", true.sum(), counted.sum()),
@@ -77,6 +85,50 @@ def passes(data: Path) -> TextTable:
         f"{(error == 0).sum()} clips are exact, and {(error <= 1).sum()} within one."
     )
     return TextTable("Pass-bys", ("clip", "annotated", "counted"), rows, note)
+
+
+def _box_recall(folder: Path, tracks: earsight.Tracks) -> list[float]:
+    """Give the share found of the annotators' small, then large, boxes at the examined times."""
+    boxes, found = pd.read_csv(folder / "boxes.csv").query("class_id >= 0 and h >= 0.05"), []
+    for path, own in tracks.recordings.items():
+        for frame, seconds in enumerate(own.frame_seconds):
+            true = boxes[(boxes.filename == path.stem) & (abs(boxes.time - seconds) < 0.05)]
+            xyxy = np.column_stack([true.x, true.y, true.x + true.w, true.y + true.h])
+            ours = own.xyxy[(own.frame_index == frame) & own.one_of(CLASSES)]
+            found += zip(
+                true.h >= 0.1, overlap(xyxy, ours).max(axis=1, initial=0) > 0.4, strict=True
+            )
+    large, hit = np.array(found).T
+    return [float(hit[~large].mean()), float(hit[large].mean())]
+
+
+def keyframes(data: Path) -> TextTable:
+    """Labels of the clips as they are, and encoded as a camera would, with frequent keyframes."""
+    folder, rows = data / "urbansas", []
+    encodings = {"every 2 s": (0, 2), "every 2 s from 0.5 s": (0.5, 2), "every second": (0, 1)}
+    with tempfile.TemporaryDirectory() as scratch:
+        copies = {"as published": folder}
+        for name, (first, every) in encodings.items():
+            copy = copies[name] = Path(scratch, name)
+            (copy / "video").mkdir(parents=True)
+            for table in ("events.csv", "sites.csv"):
+                shutil.copyfile(folder / table, copy / table)
+            keys = ["-force_key_frames", f"expr:gte(t,{first}+n_forced*{every})"]
+            coding = ["-vf", "scale=640:360", "-preset", "superfast", "-crf", "20", "-c:a", "copy"]
+            for file in read_events(folder / "events.csv").files:
+                options = [*keys, *coding, "-bf", "0", "-sc_threshold", "0", "-threads", "1"]
+                line = ["ffmpeg", "-v", "error", "-i", file, *options, copy / "video" / file.name]
+                subprocess.run(line, check=True)
+        for name, own in copies.items():
+            found = earsight.label(own / "events.csv", sites=own / "sites.csv")
+            result = evaluate_sounds(found.scores, read_events(own / "events.csv"))
+            car = result.per_second.per_class["car"]
+            _, true, counted = _pass_counts(folder, found.passes)
+            passing = int(counted.sum()), float(np.abs(counted - true).mean())
+            recall = _box_recall(folder, found.tracks)
+            rows.append((name, car.average_precision, car.f, *passing, *recall))
+    columns = ("car AP", "car F", "pass-bys", "error a clip", "small boxes", "large boxes")
+    return TextTable("Labels by encoding", ("keyframes", *columns), rows)
 
 
 def road(data: Path) -> TextTable:
@@ -191,7 +243,7 @@ def bark(data: Path) -> TextTable:
     return TextTable("Barks in ESC-10, per clip", ("seed", "AP", "F"), rows)
 
 
-PARTS = {part.__name__: part for part in (urbansas, passes, road, teaching, bark)}
+PARTS = {part.__name__: part for part in (urbansas, passes, keyframes, road, teaching, bark)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

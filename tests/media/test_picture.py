@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from earsight.media.blocks import FrameRequest
+from earsight.media.picture import PictureTrack
 from earsight.media.probe import probe
 from earsight.media.read import read_blocks
 from tests.media import making
@@ -74,6 +75,44 @@ def test_a_shift_stays_inside_a_very_short_recording(tmp_path, shift, expected):
     path = make(tmp_path, Make("a.mp4", audio=None, seconds=0.4))
     images, _, _ = look(path, FrameRequest(1, 96, 64, shift_seconds=shift))
     assert making.numbers(images).tolist() == expected
+
+
+def camera(folder, every, seconds=6):
+    options = {"x264-params": f"keyint={every}:scenecut=0:bframes=0"}
+    return make(folder, Make("a.mp4", audio=None, seconds=seconds, options=options))
+
+
+def following(shift=0.0, per_second=1):
+    return FrameRequest(per_second, 96, 64, shift_seconds=shift, follow_keyframes=True)
+
+
+@pytest.mark.parametrize(
+    ("every", "asked", "expected"),
+    [
+        (20, following(), [0, 8, 20, 28, 40, 48]),
+        (20, following(0.2), [2, 22, 42]),
+        (20, following(-0.2), [6, 26, 46]),
+        (20, following(per_second=0.5), [0, 20, 40]),
+        (10, following(), [0, 10, 20, 30, 40, 50]),
+        (10, following(-0.2), []),
+        (15, following(), [5, 15, 25, 35, 45, 55]),
+        (30, following(), [5, 15, 25, 35, 45, 55]),
+    ],
+)
+def test_following_keyframes_where_they_are_a_second_or_two_apart(tmp_path, every, asked, expected):
+    images, wanted, _ = look(camera(tmp_path, every), asked)
+    assert making.numbers(images).tolist() == expected
+    assert wanted * 10 == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("every", "each"), [(20, 9), (10, 3)])
+def test_following_keyframes_decodes_only_the_start_of_each_group(
+    tmp_path, monkeypatch, every, each
+):
+    recording, fed, feed = probe(camera(tmp_path, every, 24)), [], PictureTrack._feed
+    monkeypatch.setattr(PictureTrack, "_feed", lambda track: (fed.append(1), feed(track)))
+    list(read_blocks(recording, frames=[following(shift) for shift in (0, 0.2, -0.2)]))
+    assert len(fed) == each * 240 // every
 
 
 @pytest.mark.parametrize("params", ["", "interlaced=1"])

@@ -95,6 +95,36 @@ def test_results_depend_on_neither_the_chunks_nor_the_other_requests(tmp_path, s
         making.assert_same(list(read_blocks(recording, frames=[request])), whole)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "fps", "params"),
+    [
+        ("a.mp4", 10, "keyint=19:bframes=0"),
+        ("a.mkv", 12, "keyint=25:bframes=3"),
+        ("a.ts", 12.5, "keyint=13:bframes=2:open-gop=1"),
+        ("a.avi", 10.2, "keyint=20:bframes=2"),
+        ("a.mp4", 1, "keyint=2"),
+    ],
+)
+def test_frames_that_follow_drifting_keyframes_are_even_and_the_same_in_chunks(
+    tmp_path, name, fps, params
+):
+    options = {"preset": "superfast", "x264-params": f"{params}:scenecut=0"}
+    recording = probe(make(tmp_path, Make(name, audio=None, seconds=65, fps=fps, options=options)))
+    frames = [
+        FrameRequest(1, 96, 64, tolerance_seconds=0.09, shift_seconds=shift, follow_keyframes=True)
+        for shift in (0, 0.2, -0.2)
+    ]
+    whole = list(read_blocks(recording, frames=frames))
+    assert not any(block.faults for block in whole)
+    making.assert_same(making.in_chunks(recording, 10, frames=frames), whole)
+    for request in frames:
+        making.assert_same(list(read_blocks(recording, frames=[request])), whole)
+    _, wanted, shown = making.frames_of(whole, frames[0])
+    assert np.diff(wanted).min() > 0.2 and np.diff(wanted).max() < 1.35
+    assert np.abs(wanted - shown).max() <= max(0.1, 1 / fps)
+
+
 def repeated(folder, name, minutes):
     """Copy a minute's packets again and again."""
     minute = Make("minute.mkv", audio="flac", seconds=60, fps=1, rate=8000)

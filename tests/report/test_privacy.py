@@ -7,9 +7,9 @@ from earsight.extract.detections import Detections
 from earsight.media.blocks import FrameRequest
 from earsight.media.probe import probe
 from earsight.media.read import read_blocks
-from earsight.media.write import write_video
 from earsight.report.examples import only_at
 from earsight.viz.overlay import anonymised
+from tests.media.making import Make, make
 
 NOISE = np.random.default_rng(0).integers(0, 256, (180, 320, 3), np.uint8)
 
@@ -53,12 +53,13 @@ def test_a_detector_that_knows_no_people_blurs_everything():
     assert detail(anonymised(NOISE, blind, 0)) < detail(NOISE) / 100
 
 
-@pytest.mark.parametrize("per_second", [0.5, 1, 7])
-def test_an_example_gets_the_very_frame_that_the_detector_got(tmp_path, per_second):
-    images = (np.roll(NOISE[:48, :64], shift, axis=1) for shift in range(14 * 25))
-    write_video(tmp_path / "a.mp4", images, frames_per_second=25)
-    recording = probe(tmp_path / "a.mp4")
-    request = FrameRequest(per_second, 64, 48, tolerance_seconds=0.09)
+@pytest.mark.parametrize(("per_second", "keyint"), [(0.5, 50), (1, 250), (1, 49), (7, 250)])
+def test_an_example_gets_the_very_frame_that_the_detector_got(tmp_path, per_second, keyint):
+    options = {"x264-params": f"keyint={keyint}:scenecut=0"}
+    recording = probe(
+        make(tmp_path, Make("a.mp4", audio=None, seconds=14, fps=25, options=options))
+    )
+    request = FrameRequest(per_second, 64, 48, tolerance_seconds=0.09, follow_keyframes=True)
     for block in read_blocks(recording, frames=[request]):
         examined, start = block.frames[request], block.start_seconds
         for seconds, image in list(zip(examined.wanted_seconds, examined.images, strict=True))[:12]:

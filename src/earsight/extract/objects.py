@@ -11,6 +11,7 @@ from earsight.base.geometry import overlap
 from earsight.extract.boxes import NO_BOXES, detect
 from earsight.extract.detections import Detections, without_doubtful
 from earsight.extract.extraction import Extraction
+from earsight.extract.foreground import detect_foreground
 from earsight.extract.motion import edges, has_changed, measure_motion
 from earsight.extract.second_look import look_again
 from earsight.extract.sources import SourceFile
@@ -22,7 +23,7 @@ from earsight.recipes.networks import DetectorSettings
 from earsight.runtime.network import Network
 from earsight.runtime.workspace import Workspace
 
-_VERSION = 5
+_VERSION = 7
 """Raise this when the same frames would give other arrays."""
 _GREY_SIDE = 256
 _TOLERANCE_SECONDS = 0.09
@@ -41,8 +42,8 @@ class ObjectExtractor:
     """Runs a detector on a recording's frames.
 
     With `motion`, it also measures how each object moves, takes the cheapest frame near each
-    wanted time, and reuses the last boxes while the picture stays the same. Without, it examines
-    exactly the wanted frames, as the paper does.
+    wanted time, and detects only where the picture changes. Without, it examines exactly the
+    wanted frames, whole, as the paper does.
     """
 
     landscape: Network
@@ -75,10 +76,10 @@ class ObjectExtractor:
         if recording.picture_size is None:
             return []
         _, height, width, _ = self._network(recording).info.input_shape
-        near = _TOLERANCE_SECONDS if self.motion else 0.0
-        colour = FrameRequest(self.frames_per_second, width, height, tolerance_seconds=near)
+        colour = FrameRequest(self.frames_per_second, width, height)
         if not self.motion:
             return [colour]
+        colour = replace(colour, tolerance_seconds=_TOLERANCE_SECONDS, follow_keyframes=True)
         grey = replace(colour, width=_GREY_SIDE, height=_GREY_SIDE, pixels="grey")
         # Where the detector's own frames are as near to one another, they serve.
         shifts = [one for one in _SHIFTS_SECONDS if 2 * abs(one) * self.frames_per_second <= 1]
@@ -93,7 +94,11 @@ class ObjectExtractor:
             beside = np.abs(colour.pts_seconds[:, None] - grey.pts_seconds).argmin(axis=1)
             examined = _last_change(grey.images[beside])
         distinct = np.unique(examined)
-        found = detect(self._network(recording), colour.images[distinct])
+        network, images = self._network(recording), colour.images[distinct]
+        if grey is None:
+            found = detect(network, images)
+        else:
+            found = detect_foreground(network, images, grey.images[beside[distinct]])
 
         condition = np.full((count, 4), np.nan, np.float32)
         frames = [_objects(NO_BOXES)]
@@ -108,7 +113,7 @@ class ObjectExtractor:
         box_count = np.array([len(frame["score"]) for frame in frames[1:]], np.int32)
         if self.motion:
             frame_of_box = np.repeat(np.arange(count), box_count)
-            look_again(self._network(recording), colour.images, frame_of_box, boxes)
+            look_again(network, colour.images, frame_of_box, boxes)
         return boxes | {
             "frame_seconds": colour.wanted_seconds.astype(np.float64),
             "box_count": box_count,
@@ -164,6 +169,19 @@ def _objects(boxes: Arrays) -> Arrays:
     }
 
 
+def _settled_pair(step: Floats) -> list[int]:
+    """For a keyframe, give two later frames of its group, if there are any.
+
+    An encoder goes on refining a keyframe for a few frames, even if the picture is frozen.
+
+    Args:
+        step: The seconds from the frame to each grey frame.
+    """
+    later = np.flatnonzero((step > 2 * _STEP_SECONDS) & (step < 0.9))
+    is_first = not ((step < 0) & (step > -2 * _STEP_SECONDS)).any()
+    return later[np.argsort(step[later])[-2:]].tolist() if is_first and len(later) > 1 else []
+
+
 def _measure(grey: Frames, index: int, objects: Arrays) -> Floats:
     """Fill in the motion of a frame's objects, and give its row of `condition`."""
     frame = grey.images[index]
@@ -175,7 +193,8 @@ def _measure(grey: Frames, index: int, objects: Arrays) -> Floats:
     apart = np.flatnonzero(np.abs(step) >= _SHORTEST_STEP_SECONDS)
     if len(apart):
         other = apart[np.abs(step[apart] - _STEP_SECONDS).argmin()]
-        condition[2] = (frame != grey.images[other]).mean()
+        first, second = grey.images[_settled_pair(step) or [index, other]]
+        condition[2] = (first != second).mean()
         rows = objects["first_of_object"] & (objects["score"] >= _WORTH_MEASURING)
         xyxy, solid = objects["xyxy"][rows].astype(np.float32), objects["score"][rows] >= _SURE
         opposite = apart[np.abs(step[apart] + step[other]) < abs(step[other]) / 2][:1]

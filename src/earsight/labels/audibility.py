@@ -23,6 +23,8 @@ _BACKGROUND_SECONDS = 10
 _BACKGROUND_QUANTILE = 0.2
 _WAITING_SECONDS = 60
 """A vehicle that moves within this time, before or after, is waiting and not parked."""
+_UNEVEN = 0.24
+"""Frames that follow keyframes are up to this share of their period from even spacing."""
 _ROWS_AT_ONCE = 20_000
 """Each box is set against tens of seconds, and a busy day has millions of them."""
 
@@ -48,8 +50,12 @@ def audibility_labels(
     parked = tracks.one_of(settings.silent_when_parked) & ~_moves_near(tracks, moving > 0.5)
     may_idle = (potential > noise) & (np.isnan(tracks.speed) | ~parked) & settings.unknown
 
+    # A frame counts fully in the seconds that it stands for. Reach does that for vehicles.
+    off_centre = np.where(vehicle, 0, np.abs(tracks.seconds % 1 - 0.5))
+    slack = np.maximum(abs(0.5 / frames_per_second - 0.5), off_centre)
+
     def spread(rows: Bools, ratio: Floats) -> Floats:
-        return _spread(time[rows], ratio / (1 + ratio), reach[rows], seconds, frames_per_second)
+        return _spread(time[rows], ratio / (1 + ratio), reach[rows], slack[rows], seconds)
 
     labels, graded = np.full((2, seconds, len(classes)), np.nan, np.float32)
     for column, objects in enumerate(classes.values()):
@@ -83,10 +89,11 @@ def _background(tracks: RecordingTracks, traffic: Floats, rows: Ints) -> Floats:
     keys = tracks.track * frames + tracks.frame_index
     order = np.argsort(keys)
     keys, traffic = keys[order], traffic[order]
+    early = _UNEVEN / max(tracks.frames_per_second, 1)
     levels = np.empty(len(rows))
     for part in _parts(len(rows)):
         at = times[tracks.frame_index[rows[part]], None] + around
-        frame = np.searchsorted(times, at - 1e-6).clip(max=frames - 1)
+        frame = np.searchsorted(times, at - early).clip(max=frames - 1)
         sought = tracks.track[rows[part], None] * frames + frame
         own = np.searchsorted(keys, sought).clip(max=len(keys) - 1)
         others = total[frame] - traffic[own] * (keys[own] == sought)
@@ -113,23 +120,19 @@ def _moves_near(tracks: RecordingTracks, moves: Bools) -> Bools:
 
 def _covered(times: Floats, seconds: int, frames_per_second: float) -> Bools:
     """Mark the seconds that frames at these sorted times stand for."""
-    half = 0.5 / min(frames_per_second, 1) + 1e-6
+    half = (0.5 + _UNEVEN) / min(frames_per_second, 1)
     centres = np.arange(seconds) + 0.5
     return np.searchsorted(times, centres + half) > np.searchsorted(times, centres - half)
 
 
-def _spread(
-    time: Floats, audibility: Floats, reach: Floats, seconds: int, frames_per_second: float
-) -> Floats:
+def _spread(time: Floats, audibility: Floats, reach: Floats, slack: Floats, seconds: int) -> Floats:
     """Give each second the strongest source near it in time: sound outlasts the time in view."""
-    # A frame counts fully in the seconds that it stands for.
-    slack = abs(0.5 / frames_per_second - 0.5)
-    steps = int(3 * reach.max(initial=0) + slack) + 1
+    steps = int(3 * reach.max(initial=0) + slack.max(initial=0)) + 1
     scores = np.zeros(seconds)
     for part in _parts(len(time)):
         seen_at, deviation = time[part, None], reach[part, None].clip(min=1e-3)
         second = seen_at.astype(int) + np.arange(-steps, steps + 1)
-        away = np.maximum(np.abs(second + 0.5 - seen_at) - slack, 0)
+        away = np.maximum(np.abs(second + 0.5 - seen_at) - slack[part, None], 0)
         strength = audibility[part, None] * np.exp(-0.5 * (away / deviation) ** 2)
         inside = (second >= 0) & (second < seconds)
         np.maximum.at(scores, second[inside], strength[inside])

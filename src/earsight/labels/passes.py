@@ -29,7 +29,7 @@ def pass_bys(tracks: Tracks, classes: SoundClasses, settings: LabelSettings) -> 
             for name, objects in classes.items():
                 if (
                     own.classes[own.class_index[row]] in objects
-                    and 0 < seconds <= own.frame_seconds[-1] + 0.5
+                    and 0 <= seconds <= own.frame_seconds[-1] + 0.5
                 ):
                     rows.append((path, max(seconds - 0.5, 0), seconds + 0.5, name))
                     score.append(own.score[row])

@@ -36,6 +36,10 @@ class FrameRequest:
     """Within the tolerance, take the first frame that is cheap, and not the nearest."""
     shift_seconds: float = 0.0
     """Added to every time. A shift that is not zero is at least the usual time between frames."""
+    follow_keyframes: bool = False
+    """Where keyframes come every second or two, take about as many frames, but at times counted
+    from each keyframe, so that the rest of the way to the next need not be decoded. A shift that
+    would lead into that stretch gives no frame."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -112,7 +112,10 @@ class PictureTrack:
                     chosen[request].append((seconds, coded))
                     self._wanted.setdefault(coded, set()).add(request)
 
-        next_wanted = min(self._timeline.next_wanted(request, end) for request in self._scalers)
+        next_wanted = min(
+            self._timeline.next_wanted(request, end, self._duration_seconds)
+            for request in self._scalers
+        )
         self._keep_from = math.inf if is_last else self._timeline.first_needed(next_wanted)
         self._decode_wanted()
         self._timeline.forget_before(next_wanted)

@@ -153,10 +153,11 @@ def _card(findings: Findings, example: ExampleWindow, with_sound: bool) -> Panel
 
 def only_at(request: FrameRequest, seconds: float) -> FrameRequest:
     """Narrow a request to one of its times. It gives the same frame there, and decodes less."""
-    per_second = 0.5 / seconds
+    per_second = 0.5 / (seconds or 1)
     if 0.5 / per_second != seconds or per_second > request.per_second:
         return request
-    return replace(request, per_second=per_second, tolerance_seconds=tolerance(request))
+    near = tolerance(request)
+    return replace(request, per_second=per_second, tolerance_seconds=near, follow_keyframes=False)
 
 
 def _examined_frame(detections: Detections, block_seconds: float, seconds: float) -> int | None:
