@@ -34,12 +34,13 @@ def encode(
     keyframe_seconds: int,
     still_seconds: int = 0,
     rate: int = 24,
+    b_frames: int = 3,
 ) -> Path:
     """Join 10 s clips as H.264 and AAC, then hold the last frame under a sensor's noise."""
     blocks = []
     sound, frames = SoundRequest(_SAMPLE_RATE), FrameRequest(rate, *size, "stretch")
     with replacing(path) as draft, av.open(str(draft), "w") as output:
-        options = {"preset": "veryfast", "crf": "23", "sc_threshold": "0"}
+        options = {"preset": "veryfast", "crf": "23", "sc_threshold": "0", "bf": str(b_frames)}
         video = output.add_stream("libx264", rate, options, width=size[0], height=size[1])
         video.codec_context.gop_size = keyframe_seconds * rate
         audio = output.add_stream("aac", _SAMPLE_RATE, layout="mono")
@@ -85,18 +86,28 @@ def repeat(source: Path, seconds: int, path: Path) -> Path:
     return path
 
 
-def make_all(data: Path, folder: Path) -> None:
-    """Make the inputs that `speed` times."""
+def make(data: Path, path: Path) -> None:
+    """Make one of the inputs that `speed` times, by its name."""
     clips = sorted((data / "urbansas-720p").glob("*.mp4"))
-    distinct_copies(sorted((data / "urbansas/video").glob("*.mp4")), 1000, folder / "short")
-    master = folder / "master.mp4"
-    repeat(encode(clips[:1], master, (1280, 720), 10, 90), 600, folder / "quiet.mp4")
-    for height, keyframe_seconds in itertools.product((1080, 720), (1, 10)):
-        encode(clips[::2], master, (height * 16 // 9, height), keyframe_seconds)
-        repeat(master, 240, folder / f"{height}p-{keyframe_seconds}.mp4")
-    repeat(master, 3600, folder / "hour.mp4")
-    distinct_copies([repeat(master, 600, folder / "busy.mp4")], 6, folder / "hour")
+    master = path.with_name("master.mp4")
+    match path.stem.split("-"):
+        case ["camera", "1080p"]:
+            distinct_copies([encode(clips, master, (1920, 1080), 2, b_frames=0)], 4, path)
+        case ["short"]:
+            distinct_copies(sorted((data / "urbansas/video").glob("*.mp4")), 1000, path)
+        case ["quiet"]:
+            repeat(encode(clips[:1], master, (1280, 720), 10, 90), 600, path)
+        case [size, keyframe_seconds]:
+            height = int(size.removesuffix("p"))
+            encode(clips[::2], master, (height * 16 // 9, height), int(keyframe_seconds))
+            repeat(master, 240, path)
+        case ["hour"] if not path.suffix:
+            make(data, busy := path.with_name("busy.mp4"))
+            distinct_copies([busy], 6, path)
+        case [name]:
+            seconds = {"busy": 600, "hour": 3600}[name]
+            repeat(encode(clips[::2], master, (1280, 720), 10), seconds, path)
 
 
 if __name__ == "__main__":
-    make_all(*map(Path, sys.argv[1:]))
+    make(*map(Path, sys.argv[1:]))

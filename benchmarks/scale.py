@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks.measure import Call, Measured, empty_cache, measure
 from benchmarks.speed import Bench, command_line, main
 from earsight.base.summary import TextTable
+from earsight.media.limits import MAX_VIDEO_SECONDS
 
 _COLUMNS = ("command", "input", "s", "CPU s", "MB")
 _MINUTES = (10, 60, 600)
@@ -35,7 +36,7 @@ def length(bench: Bench) -> Iterator[TextTable]:
     for kind, minutes in itertools.product(("mkv", "mp4"), _MINUTES):
         with empty_cache(bench.work) as cache:
             make(bench, "long", 60 * minutes, path := cache / f"long.{kind}", cache=cache)
-            for job in ("label", "predict sounds"):
+            for job in ("label", "predict default"):
                 found = command_line(bench.call(job, path))
                 rows.append(row(job, f"{kind}, {minutes} minutes", found))
     yield TextTable("One recording from a fixed camera, 160x90", _COLUMNS, sorted(rows))
@@ -43,7 +44,7 @@ def length(bench: Bench) -> Iterator[TextTable]:
 
 def traffic(bench: Bench) -> Iterator[TextTable]:
     rows = []
-    for minutes in _MINUTES:
+    for minutes in (*_MINUTES, MAX_VIDEO_SECONDS // 60):
         with empty_cache(bench.work) as cache:
             make(bench, "cached", 1, 60 * minutes, folder := cache / "busy", cache=cache)
             found = measure(bench.call("label", folder).line(), EARSIGHT_CACHE=cache)
@@ -57,7 +58,7 @@ def training(bench: Bench) -> Iterator[TextTable]:
         with empty_cache(bench.work) as cache:
             make(bench, "cached", hours, 3600, folder := cache / "hours", cache=cache)
             options = {"output": cache / "run", "sites": cache / "sites.csv", "device": "cpu"}
-            call = Call("train sounds", [folder], options)
+            call = Call("train sounds", [folder], options | {"watch": "all"})
             rows.append(
                 row(call.command, f"{hours} hours", measure(call.line(), EARSIGHT_CACHE=cache))
             )
@@ -69,11 +70,11 @@ def files(bench: Bench) -> Iterator[TextTable]:
     for count in (18_000, 180_000):
         with empty_cache(bench.work) as cache:
             folder, scores = cache / "files", cache / "scores.csv"
-            make(bench, "scored", count, bench.work / "sounds", folder, cache=cache)
+            make(bench, "scored", count, bench.run("default"), folder, cache=cache)
             outputs = {"output": scores, "events": cache / "events.csv", "report": cache / "r.html"}
             for call in (
                 Call("inspect", [folder]),
-                Call("predict", [bench.work / "sounds", folder], outputs),
+                Call("predict", [bench.run("default"), folder], outputs),
                 Call("evaluate", [scores, cache / "reference.csv"]),
             ):
                 found = measure(call.line(), EARSIGHT_CACHE=cache)
@@ -82,4 +83,4 @@ def files(bench: Bench) -> Iterator[TextTable]:
 
 
 if __name__ == "__main__":
-    main({"length": length, "traffic": traffic, "training": training, "files": files}, __doc__)
+    main([length, traffic, training, files], [], __doc__)

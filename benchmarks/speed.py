@@ -2,12 +2,13 @@
 
     python -m benchmarks.speed DATA [PART...]
 
-DATA holds `urbansas/`, `urbansas-720p/` and `av-scenes/`. The first run makes inputs, trains two
-runs and installs the peers, all under --work. Every timing starts with prepared models and no
-cached results. Run it on an idle machine.
+DATA holds `urbansas/`, `urbansas-720p/` and `av-scenes/`. Inputs and trained runs are made on first
+use under --work, and the peers are installed in --peers. Every timing starts with prepared models
+and no cached results. Run it on an idle machine. By default it runs the parts that have a peer.
 """
 
 import argparse
+import compileall
 import json
 import os
 import site
@@ -15,10 +16,11 @@ import statistics
 import subprocess
 import sys
 import venv
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from benchmarks import predicting
 from benchmarks.measure import ROOT, Call, Measured, empty_cache, measure
 from earsight.base.summary import TextTable
 from earsight.cli.show import drawn
@@ -35,62 +37,51 @@ PEER_PACKAGES = (
 
 
 @dataclass(frozen=True)
-class Bench:
-    """The real data, and the folder of everything made from it."""
+class Bench(predicting.Bench):
+    """Also has footage, and the folder of the peers' environment."""
 
-    data: Path
-    work: Path
+    peers: Path
 
     @property
     def clips(self) -> Path:
         return self.data / "urbansas-720p"
 
     def footage(self, name: str) -> Path:
-        return self.work / "footage" / name
+        if not (path := self.work / "footage" / name).exists():
+            measure([sys.executable, "-m", "benchmarks.footage", self.data, path])
+        return path
 
     def call(self, job: str, inputs: Path) -> Call:
-        """Name a call: `label`, `embed`, `predict sounds` or `predict scenes`."""
-        command, *run = job.split()
+        """Name a call of `label`, `embed` or `predict RUN`, having prepared its networks."""
+        command, *runs = job.split()
         output = self.work / ("embeddings.parquet" if command == "embed" else "scores.csv")
-        arguments = [*(self.work / name for name in run), inputs]
-        return Call(command, arguments, {"output": output, "device": "cpu"})
+        arguments, options = [self.run(name) for name in runs], {"output": output, "device": "cpu"}
+        command_line(Call(command, [*arguments, self.clip()], options))
+        return Call(command, [*arguments, inputs], options)
 
-    def prepare(self) -> None:
-        """Make whatever is not there yet."""
-        if not self.footage("hour").exists():
-            measure([sys.executable, "-m", "benchmarks.footage", self.data, self.footage("")])
-        for job, inputs in (("sounds", "urbansas/video"), ("scenes", "av-scenes/labels.csv")):
-            if not (run := self.work / job).exists():
-                measure(Call(f"train {job}", [self.data / inputs], {"output": run}).line())
-        if not (self.work / "peers/random_openvino_model").exists():
-            venv.create(self.work / "peers", with_pip=True)
+    def peer(self, name: str, clips: Path, rounds: int = ROUNDS) -> Measured:
+        """Run a peer on a folder, having installed it."""
+        folder = self.peers
+
+        def run(name: str, clips: Path, rounds: int) -> Measured:
+            return measure(
+                [folder / "bin/python", "-m", "benchmarks.peers", name, clips, str(rounds), folder],
+                YOLO_OFFLINE="1",
+                YOLO_AUTOINSTALL="0",
+                YOLO_CONFIG_DIR=folder,
+                OMP_NUM_THREADS=str(core_count()),
+                PYTHONPATH=ROOT / "src",
+            )
+
+        if not (folder / "random_openvino_model").exists():
+            venv.create(folder, with_pip=True)
             # The peers see this environment's PyTorch, rather than download another.
-            [packages] = (self.work / "peers/lib").glob("*/site-packages")
-            folders = [*site.getsitepackages(), str(ROOT / "src")]
-            (packages / "earsight.pth").write_text("\n".join(folders))
-            pip = [self.work / "peers/bin/pip", "install", "--quiet", "--no-deps"]
+            [packages] = (folder / "lib").glob("*/site-packages")
+            (packages / "earsight.pth").write_text("\n".join(site.getsitepackages()))
+            pip = [folder / "bin/pip", "install", "--quiet", "--no-deps"]
             subprocess.run([*pip, *PEER_PACKAGES], check=True)
-            self.peer("yolo-openvino", rounds=1)
-        for job in ("label", "embed", "predict sounds", "predict scenes"):
-            command_line(self.call(job, min(self.clips.glob("*.mp4"))))
-
-    def peer(self, name: str, rounds: int = ROUNDS) -> Measured:
-        folder = self.work / "peers"
-        return measure(
-            [
-                folder / "bin/python",
-                "-m",
-                "benchmarks.peers",
-                name,
-                self.clips,
-                str(rounds),
-                folder,
-            ],
-            YOLO_OFFLINE="1",
-            YOLO_AUTOINSTALL="0",
-            YOLO_CONFIG_DIR=folder,
-            OMP_NUM_THREADS=str(core_count()),
-        )
+            run("yolo-openvino", self.clips, 1)
+        return run(name, clips, rounds)
 
 
 def command_line(call: Call, rounds: int = 1) -> Measured:
@@ -117,41 +108,42 @@ def ratio_row(work: str, ours: float, beside: str, theirs: float, target: float)
     return [work, f"{ours:.2f}", beside, f"{theirs:.2f}", f"{ratio:.1f}", verdict]
 
 
-def beside_peers(bench: Bench) -> Iterator[TextTable]:
-    pairs = [
-        (("label", "embed"), "paper", 8),
-        (("label",), "yolo", 2),
-        (("label",), "yolo-openvino", 1.3),
-        (("predict sounds",), "openl3", 100),
-        (("predict scenes",), "scenes", 8),
+def beside(bench: Bench, jobs: Sequence[str], clips: Path, name: str, target: float) -> TextTable:
+    """Time commands and a peer on one folder, with models loaded and as whole processes."""
+    calls = [bench.call(job, clips) for job in jobs]
+    peer, loaded = bench.peer(name, clips), api(*calls)
+    figures, ours = peer.reported(), [command_line(call) for call in calls]
+    theirs = peer.seconds - figures["all_rounds"] + figures["seconds"]
+    whole = ratio_row("whole process", sum(one.seconds for one in ours), name, theirs, 0)[:-1]
+    peaks = max(one.peak_megabytes for one in ours), peer.peak_megabytes
+    rows = [
+        [*ratio_row("loaded", loaded, name, figures["seconds"], target), "", ""],
+        [*whole, "", *(f"{peak:.0f}" for peak in peaks)],
     ]
-    loaded, whole = [], []
-    for jobs, name, target in pairs:
-        calls, work = [bench.call(job, bench.clips) for job in jobs], " and ".join(jobs)
-        peer = bench.peer(name)
-        figures = peer.reported()
-        loaded.append(ratio_row(work, api(*calls), name, figures["seconds"], target))
-        ours = [command_line(call) for call in calls]
-        seconds = sum(one.seconds for one in ours)
-        theirs = peer.seconds - figures["all_rounds"] + figures["seconds"]
-        peaks = max(one.peak_megabytes for one in ours), peer.peak_megabytes
-        row = ratio_row(work, seconds, name, theirs, 0)[:-1]
-        whole.append([*row, *(f"{peak:.0f}" for peak in peaks)])
-        if name == "openl3":
-            # OpenL3 takes each second alone, so an hour takes it 60 times the clips' minute.
-            hour = api(bench.call("predict sounds", bench.footage("hour.mp4")))
-            loaded.append(
-                ratio_row("the same, an hour", hour, name, 60 * figures["seconds"], target)
-            )
-    columns = ("work", "s", "beside", "s", "ratio")
-    yield TextTable("urbansas-720p, API, models loaded", (*columns, "target"), loaded)
-    yield TextTable("urbansas-720p, whole processes", (*columns, "MB", "peer MB"), whole)
+    columns = ("", "s", "beside", "s", "ratio", "target", "MB", "peer MB")
+    return TextTable(f"{' and '.join(jobs)}, {clips.name}", columns, rows)
 
 
-def beside_itself(bench: Bench) -> Iterator[TextTable]:
+def camera(bench: Bench) -> Iterator[TextTable]:
+    yield beside(bench, ["label"], bench.footage("camera-1080p"), "yolo-openvino", 2.5)
+
+
+def clips(bench: Bench) -> Iterator[TextTable]:
+    yield beside(bench, ["label"], bench.clips, "yolo-openvino", 2)
+
+
+def paper(bench: Bench) -> Iterator[TextTable]:
+    yield beside(bench, ["label", "embed"], bench.clips, "paper", 10)
+
+
+def ultralytics(bench: Bench) -> Iterator[TextTable]:
+    yield beside(bench, ["label"], bench.clips, "yolo", 2)
+
+
+def itself(bench: Bench) -> Iterator[TextTable]:
     busy = command_line(bench.call("label", bench.footage("busy.mp4")), ROUNDS)
     quiet = command_line(bench.call("label", bench.footage("quiet.mp4")), ROUNDS)
-    one = command_line(bench.call("predict sounds", min(bench.clips.glob("*.mp4"))), 5)
+    one = command_line(bench.call("predict default", min(bench.clips.glob("*.mp4"))), 5)
     torch = [measure([sys.executable, "-c", "import torch"]).seconds for _ in range(5)]
     with empty_cache() as cache:
         first, second = (
@@ -187,7 +179,7 @@ def encodings(bench: Bench) -> Iterator[TextTable]:
 def sizes(bench: Bench) -> Iterator[TextTable]:
     clip = min(bench.clips.glob("*.mp4"))
     rows = []
-    for job in ("label", "embed", "predict sounds", "predict scenes"):
+    for job in ("label", "embed", "predict default", "predict scenes"):
         row = [job, f"{api(bench.call(job, clip)):.2f} s"]
         for inputs in (clip, bench.footage("short"), bench.footage("hour.mp4")):
             found = command_line(bench.call(job, inputs))
@@ -197,25 +189,30 @@ def sizes(bench: Bench) -> Iterator[TextTable]:
     yield TextTable("Whole processes", columns, rows)
 
 
-PARTS = {"peers": beside_peers, "itself": beside_itself, "encodings": encodings, "sizes": sizes}
+Part = Callable[[Bench], Iterator[TextTable]]
 
 
-def main(parts: Mapping[str, Callable[[Bench], Iterator[TextTable]]], description: str) -> None:
-    """Run the parts named on the command line, or all."""
+def main(usual: Sequence[Part], others: Sequence[Part], description: str) -> None:
+    """Run the parts named on the command line, or else the usual ones."""
+    parts = {part.__name__: part for part in (*usual, *others)}
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--work", type=Path, default=ROOT / "build/benchmarks")
+    parser.add_argument("--peers", type=Path, default=ROOT / "build/peers")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)}")
-    bench = Bench(arguments.data.resolve(), arguments.work.resolve())
-    bench.prepare()
-    for part in arguments.parts or parts:
-        print(f"{part}: {core_count()} cores, load average {os.getloadavg()[0]:.2f}", flush=True)
-        for table in parts[part](bench):
+    bench = Bench(arguments.data.resolve(), arguments.work.resolve(), arguments.peers.resolve())
+    bench.work.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(ROOT / "src", quiet=1)  # As installing does.
+    for part in [parts[name] for name in arguments.parts] or usual:
+        load = os.getloadavg()[0]
+        print(f"{part.__name__}: {core_count()} cores, load average {load:.2f}", flush=True)
+        for table in part(bench):
             print(drawn(table), flush=True)
 
 
 if __name__ == "__main__":
-    main(PARTS, __doc__)
+    with_peers = [camera, clips, paper, predicting.decoding, predicting.yamnet, predicting.scenes]
+    main(with_peers, [ultralytics, itself, encodings, sizes], __doc__)
