@@ -27,6 +27,9 @@ _LEAST_VARIATION = 1
 _LEAST_CORRELATION = 0.2
 _ERRATIC = 6
 """dB. Speech and music vary by more than this from what the picture predicts, and traffic not."""
+_CONVINCING = 0.35, 0.5
+"""The correlation that clears an erratic level, in half a minute and in ten seconds. A loud
+vehicle in a quiet street is erratic too, and correlates by less than 0.5."""
 _FLOOR = 1.5
 """A source can be picked out below the floor: this many times its size doubles the level."""
 _GAINS = np.geomspace(0.5, 2, 9)
@@ -74,9 +77,8 @@ def fit_site(
         heard, seen = _centred(segment, level, predicted(1, lag))
     correlation = _correlation(heard, seen)
     fit = replace(fit, offset_seconds=lag / LEVELS_PER_SECOND, correlation=correlation)
-    erratic = min(heard.std(), np.std(heard - seen)) > _ERRATIC and correlation < min(
-        2 * error, 0.5
-    )
+    convincing = min(2 * error, np.clip(error, *_CONVINCING))
+    erratic = min(heard.std(), np.std(heard - seen)) > _ERRATIC and correlation < convincing
     if erratic or correlation + 2 * error < _LEAST_CORRELATION:
         return replace(fit, related=False)
 
