@@ -3,6 +3,7 @@
     python -m benchmarks.counting DATA FOLDER [PART...]
 
 DATA holds `urbansas/` and `idmt-traffic/`. FOLDER keeps the runs and the composed sound.
+SEEDS sets how many seeds are trained, and FOLD=train composes the hours to develop on.
 The variable LIGHT_PYTHON may name the Python of a light install, for `listen` to run in.
 """
 
@@ -12,12 +13,15 @@ import os
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import av
 import numpy as np
 import pandas as pd
 from scipy.io import wavfile
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import butter, sosfilt
 
 import earsight
 from earsight.base.summary import TextTable
@@ -26,6 +30,9 @@ from earsight.cli.show import drawn
 RATE = 16000
 DENSITIES = range(1, 11)
 MINUTES_EACH = 6
+MARGIN = 8
+SEEDS = range(int(os.environ.get("SEEDS", 5)))
+FOLD = os.environ.get("FOLD", "test")
 
 
 def video_run(data: Path, folder: Path, recipe: str = "default", seed: int = 0) -> Path:
@@ -47,16 +54,26 @@ def held_out(data: Path, folder: Path) -> TextTable:
     files = sorted({Path(file).name for file in people.file})
     true, rows = cars_by_file(people, files), []
     busiest = np.argsort(-true, kind="stable")[:7]
-    for recipe in ("default", "small"):
-        events = pd.read_csv(video_run(data, folder, recipe) / "held_out_events.csv")
-        counted = cars_by_file(events, files)
+    for seed in SEEDS:
+        run = video_run(data, folder, seed=seed)
+        counted = cars_by_file(pd.read_csv(run / "held_out_events.csv"), files)
         for name, own in ((f"all {len(files)}", slice(None)), ("the seven busiest", busiest)):
             errors = (np.abs(guess - true)[own].mean() for guess in (counted, true.mean()))
-            rows.append((recipe, name, int(true[own].sum()), int(counted[own].sum()), *errors))
-    columns = ("recipe", "clips", "annotated", "counted", "error a clip", "guessing the mean")
-    return TextTable("Cars in the annotated clips, sites held out", columns, rows)
+            sums = int(true[own].sum()), int(counted[own].sum())
+            rows.append((name, seed, *sums, *errors, covered(run, true[own], counted[own], 10)))
+    columns = ("clips", "seed", "annotated", "counted", "error a clip", "guessing the mean")
+    title = "Cars in the annotated clips, sites held out"
+    return TextTable(title, (*columns, "in the interval"), sorted(rows))
 
 
+def covered(run: Path, true: np.ndarray, counted: np.ndarray, seconds: float) -> int:
+    """Count the recordings whose true count is within the interval that the summary would give."""
+    error = earsight.load(run).description.of("car").count_error
+    low, high = np.array([error.interval(count, seconds) for count in counted]).T
+    return int(((low <= true) & (true <= high)).sum())
+
+
+@cache
 def decode(path: Path) -> np.ndarray:
     with av.open(path) as file:
         resampler = av.AudioResampler("flt", "mono", RATE)
@@ -82,23 +99,63 @@ class Composer:
 
     def road(self, seconds: int, cars: int) -> tuple[np.ndarray, np.ndarray]:
         """Give 16-bit sound and its moments of passing, which are random and 2 s or more apart."""
-        sound = np.zeros((seconds + 3) * RATE)
+        sound = np.zeros((seconds + 2 * MARGIN) * RATE)
         moments = np.sort(self.random.uniform(1, seconds + 1 - 2 * cars, cars)) + 2 * np.arange(
             cars
         )
-        layers = [(start, self.clip("", -42)) for start in range(seconds + 1)]
+        layers = [(at, self.clip("", -42)) for at in range(seconds + 1)]
         layers += [(at, self.clip("car", self.random.uniform(-31, -23))) for at in moments]
-        for start, clip in layers:
-            sound[round(start * RATE) :][: len(clip)] += clip
-        return (sound[RATE:][: seconds * RATE].clip(-1, 1) * 32767).astype("i2"), moments
+        for middle, clip in layers:
+            sound[round((MARGIN + middle) * RATE) - max(len(clip) // 2, RATE) :][: len(clip)] += (
+                clip
+            )
+        return (sound[MARGIN * RATE :][: seconds * RATE].clip(-1, 1) * 32767).astype("i2"), moments
 
 
-def composed_hour(data: Path, folder: Path, fold: str) -> Path:
+class SessionComposer(Composer):
+    """Keeps to one recording session for each road, and lets its cars approach and recede.
+
+    Clips are levelled by what lies above 300 Hz, so a gust's rumble makes no hole in the bed.
+    """
+
+    def __init__(self, data: Path, fold: str, seed: int) -> None:
+        super().__init__(data, fold, seed)
+        self.every = self.files
+
+    def road(self, seconds: int, cars: int) -> tuple[np.ndarray, np.ndarray]:
+        session = self.random.choice(self.every["car"]).name[:16]
+        self.files = {
+            label: [file for file in files if file.name.startswith(session)]
+            for label, files in self.every.items()
+        }
+        return super().road(seconds, cars)
+
+    def clip(self, label: str, decibels: float) -> np.ndarray:
+        sound = decode(self.random.choice(self.files[label]))
+        audible = sosfilt(butter(2, 300, "high", fs=RATE, output="sos"), sound)
+        sound = sound / audible.std() * 10 ** ((decibels - 6) / 20)
+        if label:
+            # The clip's ends go to and fro, and fall off as a point source on a straight road does.
+            away = np.arange(1, 6 * RATE + 1) / RATE + 1
+            nearness = self.random.uniform(0.4, 1.2)
+            fall = np.sqrt((nearness**2 + 1) / (nearness**2 + away**2))
+            before, after = (
+                np.pad(end, (0, len(fall)), "reflect")[len(end) :] * fall
+                for end in (sound[RATE // 2 :: -1], sound[-RATE // 2 :])
+            )
+            sound = np.concatenate([before[::-1], sound, after])
+        return sound * np.sin(np.linspace(0, np.pi, len(sound)))
+
+
+COMPOSERS = {"composed": Composer, "sessions": SessionComposer}
+
+
+def composed_hour(data: Path, folder: Path, fold: str, kind: str = "composed") -> Path:
     """Write six minutes at each density, and give the table of their pass-bys."""
-    table = folder / f"composed-{fold}" / "events.csv"
+    table = folder / f"{kind}-{fold}" / "events.csv"
     if not table.exists():
         table.parent.mkdir(parents=True, exist_ok=True)
-        composer, rows = Composer(data, fold, seed=0), []
+        composer, rows = COMPOSERS[kind](data, fold, seed=0), []
         for density in DENSITIES:
             name = f"{density:02}.wav"
             sound, moments = composer.road(60 * MINUTES_EACH, density * MINUTES_EACH)
@@ -109,25 +166,40 @@ def composed_hour(data: Path, folder: Path, fold: str) -> Path:
     return table
 
 
-def composed(data: Path, folder: Path) -> TextTable:
-    test, train = (composed_hour(data, folder, fold) for fold in ("test", "train"))
-    runs = {name: video_run(data, folder, name) for name in ("default", "small")}
-    runs["IDMT's train fold"] = folder / "idmt"
-    if not (folder / "idmt" / "run.json").exists():
-        earsight.train_sounds(train, labels=train, output=folder / "idmt")
-    files = [f"{density:02}.wav" for density in DENSITIES]
-    true = cars_by_file(pd.read_csv(test), files)
-    counted = np.array(
-        [
-            cars_by_file(earsight.predict(run, test).scores.events().to_pandas(), files)
-            for run in runs.values()
-        ]
-    )
-    rows = [(d, int(true[at]), *counted[:, at].tolist()) for at, d in enumerate(DENSITIES)]
-    rows.append(("all", int(true.sum()), *counted.sum(axis=1).tolist()))
-    rows.append(("mean relative error", None, *(np.abs(counted - true) / true).mean(axis=1)))
-    title = "Cars counted in an hour composed from IDMT's test clips"
-    return TextTable(title, ("a minute", "true", *runs), rows, "The first two are taught by video.")
+def idmt_run(data: Path, folder: Path) -> Path:
+    run, train = folder / "idmt", composed_hour(data, folder, "train")
+    if not (run / "run.json").exists():
+        earsight.train_sounds(train, labels=train, output=run)
+    return run
+
+
+def composed(data: Path, folder: Path, kind: str = "composed") -> TextTable:
+    table = composed_hour(data, folder, FOLD, kind)
+    runs = {f"video, seed {seed}": video_run(data, folder, seed=seed) for seed in SEEDS}
+    files, truth = [f"{density:02}.wav" for density in DENSITIES], pd.read_csv(table)
+    true = cars_by_file(truth, files)
+    rows = [("true", *true.tolist(), int(true.sum()), None, None, None, None)]
+    for name, run in (runs | {"IDMT's train fold": idmt_run(data, folder)}).items():
+        events = earsight.predict(run, table).scores.events().to_pandas().query("label == 'car'")
+        counted = cars_by_file(events, files)
+        total, hits = int(counted.sum()), sum(matches(truth, events, file) for file in files)
+        errors = total - hits, len(truth) - hits, np.mean(np.abs(counted - true) / true)
+        inside = covered(run, true, counted, 60 * MINUTES_EACH)
+        rows.append((name, *counted.tolist(), total, *errors, inside))
+    columns = (*map(str, DENSITIES), "all", "false", "missed", "mean error", "in the interval")
+    title = f"Cars counted, by cars a minute, in the {kind} hour of IDMT's {FOLD} clips"
+    return TextTable(title, ("taught by", *columns), rows)
+
+
+def sessions(data: Path, folder: Path) -> TextTable:
+    return composed(data, folder, "sessions")
+
+
+def matches(truth: pd.DataFrame, events: pd.DataFrame, file: str) -> int:
+    """Pair a file's events with its true ones, each at most 1.5 s away."""
+    own = (one[one.file.str.endswith(file)] for one in (truth, events))
+    near = np.abs(np.subtract.outer(*((one.start + one.end).to_numpy() / 2 for one in own))) <= 1.5
+    return int(near[linear_sum_assignment(near, maximize=True)].sum())
 
 
 def two_days(data: Path, folder: Path) -> TextTable:
@@ -141,7 +213,7 @@ def two_days(data: Path, folder: Path) -> TextTable:
             wavfile.write(path, RATE, composer.road(40, composer.random.integers(7))[0])
             starts[f"days/{site}/{path.name}"] = start
     tables = {name: folder / f"{name}.csv" for name in ("events", "summary")}
-    earsight.predict(folder / "idmt", days, timezone="Europe/Berlin", **tables)
+    earsight.predict(idmt_run(data, folder), days, timezone="Europe/Berlin", **tables)
 
     events = pd.read_csv(tables["events"]).dropna(subset="label")
     instants = events.file.map(starts) + pd.to_timedelta(events.start, "s")
@@ -193,7 +265,7 @@ def listening(data: Path, folder: Path, hours: int = 24) -> TextTable:
     return TextTable("listen, small recipe", ("hours", "% of a core", "peak MB"), rows, note)
 
 
-PARTS = {part.__name__: part for part in (held_out, composed, two_days, listening)}
+PARTS = {part.__name__: part for part in (held_out, composed, sessions, two_days, listening)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

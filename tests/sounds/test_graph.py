@@ -8,6 +8,7 @@ from torch import nn
 
 from earsight.extract.embeddings import embed_sound, sound_blocks
 from earsight.networks.compact import CompactNetwork
+from earsight.networks.counter import new_counter
 from earsight.networks.export import export_onnx
 from earsight.recipes.options import sounds_recipe
 from earsight.runtime.network import Network, NetworkInfo
@@ -45,9 +46,10 @@ def case(request):
         )
         for one in (front_ends.bands, front_ends.encoder)
     )
-    network = CompactNetwork(recipe.network.members, recipe.network.max_width, 9, window).eval()
-    fits = [ClassFit(share, Calibration(0.5, -1), "", 2), ClassFit(0, Calibration(), "", 0)] * 2
-    experts = Experts(network, SlidingHead(embeddings, 4, recipe))
+    members, width = recipe.network.members, recipe.network.max_width
+    network, counter = CompactNetwork(members, width, 5, 5 * window), new_counter(members, 4)
+    fits = [ClassFit(share, Calibration(0.5, -1), "", 1e-4), ClassFit(0, Calibration(), "", 0)] * 2
+    experts = Experts(network, SlidingHead(embeddings, 4, recipe), counter).eval()
     classifier = Classifier(experts, fits, 0.3, window)
     graph = build_graph(front_ends, [classifier], "abcd", window).SerializeToString()
     known = np.ones((3, 10), bool)
@@ -70,7 +72,7 @@ def test_both_runtimes_agree_with_training_and_are_zero_in_silence(case):
             ours, np.concatenate(by_block)[: len(ours)], rtol=0.01, atol=3e-3
         )
         assert not ours[12 // window].any()
-        assert ours[0].any()
+        assert ours[:3].any()
 
 
 def test_a_cut_with_the_stated_margins_changes_nothing(case):

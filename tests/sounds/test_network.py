@@ -15,6 +15,7 @@ from earsight.recipes.options import sounds_recipe
 from earsight.runtime.workspace import Workspace
 from earsight.sounds.distractors import synthetic_distractors
 from earsight.sounds.features import BlockFeatures, FrontEnds
+from earsight.sounds.near_road import NearRoad
 from earsight.sounds.negatives import choose_negatives
 from earsight.sounds.network import size_for
 from earsight.sounds.plan import Plan
@@ -131,3 +132,24 @@ def test_width_and_steps_follow_the_amount_of_data_up_to_their_limits(street):
     assert sizes[0] == (settings.width, settings.steps)
     assert sizes[2] == (settings.max_width, settings.max_steps)
     assert (np.diff(sizes, axis=0) > 0).all()
+
+
+def test_it_counts_vehicles_3_s_apart_on_a_quiet_road_and_few_of_the_swells_of_its_bed(
+    street, distractors
+):
+    passes = (np.arange(10) == MOMENTS.astype(int)).reshape(-1, 1).astype(np.float32)
+    classifier, _ = train(street, targets(TRUTH, passes=passes), distractors, "network.steps=900")
+    time, rng = np.arange(120 * RATE) / RATE, np.random.default_rng(3)
+    bed = sum(
+        noise(seed, low, 2 * low).ravel()[: len(time)]
+        * 10 ** np.interp(time, np.arange(121), rng.normal(0, 0.1, 121))
+        for seed, low in enumerate((100, 250, 600, 1500))
+    )
+    moments = np.array([20.5, 23.5, 61.5, 100.5])
+    cars = np.sqrt(sum(1 / (1 + 3 * (time - at) ** 2) ** 2 for at in moments))
+    sound = 0.002 * bed + 0.1 * cars * noise(9, 600, 1500).ravel()[: len(time)]
+    with torch.no_grad():
+        passes = classifier(bands_of(sound[None]), None)[2][0].numpy()
+    counted = NearRoad().settle(passes, 20 * np.log10(sound.reshape(-1, RATE).std(axis=1)))
+    assert counted[moments.astype(int)].all()
+    assert counted.sum() <= len(moments) + 3

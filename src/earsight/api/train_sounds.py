@@ -76,6 +76,7 @@ class TrainedSounds:
                 table = replace(table, columns=(*table.columns, heading), rows=rows)
         watching = self.manifest.sounds.watching
         parts = [table, *([watching.summary()] if watching else []), *self.validation.summary()]
+        parts += self.manifest.sounds.count_warnings()
         return [*parts, f"Wrote {self.output}; open {self.output / folder.REPORT}"]
 
 

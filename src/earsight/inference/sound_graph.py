@@ -18,6 +18,7 @@ from earsight.runs.folder import MODEL, Run
 from earsight.runs.manifest import MANIFEST
 from earsight.runs.stored import read_network
 from earsight.runtime.network import Network, NetworkInfo
+from earsight.sounds.near_road import NearRoad
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class SoundGraph(ChunkExtractor):
     margin_seconds: tuple[int, int]
     counted: tuple[bool, ...]
     """For each class, whether the graph counts its pass-bys."""
+    decides_passes: bool = False
 
     @classmethod
     def of(cls, run: Run, cache: Path | None) -> "SoundGraph":
@@ -52,6 +54,7 @@ class SoundGraph(ChunkExtractor):
             window,
             margins,
             tuple(about.of(name).passes_by for name in manifest.classes),
+            about.decides_passes,
         )
 
     @property
@@ -91,6 +94,12 @@ class SoundGraph(ChunkExtractor):
             "passes": np.where(self.counted, passes, np.nan),
             "level": level,
         }
+
+    def settled(self, results: Arrays, road: NearRoad) -> Arrays:
+        """Settle the doubtful pass-bys of a recording's next windows."""
+        if not self.decides_passes:
+            return results
+        return results | {"passes": road.settle(results["passes"], results["level"])}
 
     def _run(self, sound: Sound) -> list[np.ndarray]:
         """Give the graph's outputs for all the windows of `sound`."""

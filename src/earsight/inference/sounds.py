@@ -20,6 +20,7 @@ from earsight.media.blocks import Sound
 from earsight.runs.description import SoundDescription
 from earsight.runs.ensembles import members_of
 from earsight.runs.folder import Run
+from earsight.sounds.near_road import NearRoad
 from earsight.sounds.prediction import Prediction
 from earsight.tables.names import class_columns
 from earsight.tables.scores import Scores, Windows
@@ -77,7 +78,13 @@ class SoundModel:
         results = [
             join(
                 [
-                    {name: rows[:count] for name, rows in extraction.load(graph, source).items()}
+                    graph.settled(
+                        {
+                            name: rows[:count]
+                            for name, rows in extraction.load(graph, source).items()
+                        },
+                        NearRoad(),
+                    )
                     for source, count in zip(sources, counts, strict=True)
                 ]
             )
@@ -101,6 +108,7 @@ class SoundModel:
             unfamiliar=np.mean([result["unfamiliar"] for result in results], axis=0) > 0.5,
             passes=mean("passes"),
             level=results[0]["level"],
+            decided=all(one.decides_passes for one in self.extractors),
         )
 
     def probabilities(self, scores: Scores) -> Scores:
@@ -181,6 +189,7 @@ class _Feed:
         }
         self._samples = np.empty(0, np.float32)
         self._held_from = self._scored_to = 0
+        self._road = NearRoad()
 
     @property
     def duration_seconds(self) -> float:
@@ -210,4 +219,4 @@ class _Feed:
     def take(self, count: int) -> Arrays:
         taken = {name: rows[:count] for name, rows in self.ready.items()}
         self.ready = {name: rows[count:] for name, rows in self.ready.items()}
-        return taken
+        return self.graph.settled(taken, self._road)

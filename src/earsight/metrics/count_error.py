@@ -23,6 +23,11 @@ class CountError(BaseModel):
     against: str
     """What stood for the truth, such as `pass-bys in the video`."""
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the bias may be over a quarter."""
+        return self.ratio[0] < 0.75 or self.ratio[1] > 1.25
+
     def interval(self, count: int, seconds: float) -> tuple[int, int]:
         """Give the 95 % interval of the true count, which always holds `count` itself."""
         spread = _Z * math.sqrt(

@@ -10,7 +10,6 @@ from torch.nn import functional
 from earsight.networks.band_statistics import (
     BANDS,
     CENTRES,
-    FRAMES_PER_SECOND,
     heard_frames,
     white_noise,
 )
@@ -19,19 +18,19 @@ PAST_SECONDS, FUTURE_SECONDS = 6, 2
 """The receptive field, which the next two settle."""
 _DILATIONS = (1, 3, 6)
 _MEMORY_FRAMES = 20
-_FLOOR = 0.01
+FLOOR = 0.01
 """Whatever lies this far below the middle bands is drowned, so that faint hiss cannot matter."""
-_DROPOUT = 0.1
 _POOL = 2
-FEATURES = 4 * BANDS // _POOL
 
 
 class Features(nn.Module):
-    """`[clip, frame, statistic, band]` to `[clip, frame, FEATURES]`, whatever the gain.
+    """`[clip, frame, statistic, band]` to `[clip, frame, size]`, whatever the gain.
 
     They are each band's rise above its last four seconds, the spectrum's shape, and the roughness
     and tonality beyond those of noise.
     """
+
+    size, dropout = 4 * BANDS // _POOL, 0.1
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,18 +41,20 @@ class Features(nn.Module):
     def forward(self, statistics: Tensor) -> Tensor:
         heard = heard_frames(statistics)
         middle = (statistics[:, :, 0] @ self.middle).clamp(min=1e-16)
-        above_floor = (statistics / self.noise + _FLOOR * middle[..., None]).log()
+        above_floor = (statistics / self.noise + FLOOR * middle[..., None]).log()
         level, roughness, tonality = above_floor.unflatten(3, (-1, _POOL)).mean(dim=4).unbind(dim=2)
         shape = level - middle.log()
-        recent = _trailing_mean(level * heard) / _trailing_mean(heard).clamp(min=1e-3)
+        recent = trailing_mean(level, heard, _MEMORY_FRAMES)
         # The rise is weighed most, since it is the one that no microphone changes.
         parts = 4 * (level - recent).asinh(), 0.15 * shape, 1.5 * (roughness - level)
         return torch.cat([*parts, tonality - level], dim=2) * heard
 
 
-def _trailing_mean(values: Tensor) -> Tensor:
-    padded = functional.pad(values.transpose(1, 2), (_MEMORY_FRAMES - 1, 0))
-    return functional.avg_pool1d(padded, _MEMORY_FRAMES, 1).transpose(1, 2)
+def trailing_mean(values: Tensor, heard: Tensor, frames: int) -> Tensor:
+    """Average `[clip, frame, channel]` over the last `frames`, counting only those `heard`."""
+    padded = functional.pad(torch.cat([values * heard, heard], 2).transpose(1, 2), (frames - 1, 0))
+    means = functional.avg_pool1d(padded, frames, 1).transpose(1, 2)
+    return means[..., :-1] / means[..., -1:].clamp(min=1e-3)
 
 
 def window_means(values: Tensor, heard: Tensor, length: int) -> Tensor:
@@ -81,24 +82,33 @@ class CompactNetwork(nn.Module):
     digital silence and the end of a recording are the same thing.
     """
 
-    def __init__(self, members: int, width: int, outputs: int, window_seconds: int) -> None:
+    def __init__(
+        self,
+        members: int,
+        width: int,
+        outputs: int,
+        window_frames: int,
+        features: Features | None = None,
+        dilations: Sequence[int] = _DILATIONS,
+    ) -> None:
         super().__init__()
-        self.window_frames = window_seconds * FRAMES_PER_SECOND
-        self.features = Features()
-        self.first = _Linear(members, FEATURES, width)
-        self.convolutions = nn.ModuleList(_Linear(members, 3 * width, width) for _ in _DILATIONS)
+        self.window_frames, self.dilations = window_frames, dilations
+        self.features = features or Features()
+        self.first = _Linear(members, self.features.size, width)
+        self.convolutions = nn.ModuleList(_Linear(members, 3 * width, width) for _ in dilations)
         self.last = _Linear(members, width, outputs)
 
     def forward(self, statistics: Tensor) -> Tensor:
         features, heard = self.features(statistics), heard_frames(statistics)
-        members, clips = len(self.first.weight), features.shape[0]
+        members, clips, size = len(self.first.weight), features.shape[0], self.features.size
         if self.training:
-            features = features * functional.dropout(torch.ones(clips, 1, FEATURES), _DROPOUT)
+            kept = functional.dropout(torch.ones(clips, 1, size), self.features.dropout)
+            features = features * kept
         # With time outermost, a shift in time is a slice, and a convolution one matrix product.
-        rows = features.transpose(0, 1).reshape(1, -1, FEATURES).expand(members, -1, -1)
+        rows = features.transpose(0, 1).reshape(1, -1, size).expand(members, -1, -1)
         mask = heard.transpose(0, 1).reshape(-1, 1)
         hidden = self.first(rows).relu() * mask
-        for convolution, dilation in zip(self.convolutions, _DILATIONS, strict=True):
+        for convolution, dilation in zip(self.convolutions, self.dilations, strict=True):
             shift = dilation * clips
             padded = functional.pad(hidden, (0, 0, shift, shift))
             taps = torch.cat([padded[:, : -2 * shift], hidden, padded[:, 2 * shift :]], dim=2)

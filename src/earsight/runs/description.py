@@ -107,6 +107,8 @@ class SoundDescription(BaseModel):
     """A window's outputs depend on this much sound before its start."""
     future_seconds: int = Field(default=0, ge=0, le=BLOCK_SECONDS)
     """And this much after its end. With neither, the graph works on whole blocks."""
+    decides_passes: bool = False
+    """Its `passes` are whole pass-bys. If not, they are expectations, gated by the scores."""
     classes: dict[str, ClassDescription] = {}
     robustness: Robustness | None = None
     watching: Watching | None = None
@@ -117,11 +119,21 @@ class SoundDescription(BaseModel):
         return self.classes.get(name) or ClassDescription()
 
     def warnings(self) -> list[str]:
-        """Name each class that training measured and found unfit for use."""
-        return [
+        """Name each class that training found unfit for use, or whose counts were far out."""
+        unfit = [
             f"Do not trust the events of {name}: in training it was {about.verdict.headline}."
             for name, about in self.classes.items()
             if about.verdict and about.verdict.failed
+        ]
+        return unfit + self.count_warnings()
+
+    def count_warnings(self) -> list[str]:
+        """Name each class that passes by, if its count may be out by over a quarter."""
+        return [
+            f"Check the counts of {name} by ear: at a site like those of training, one counted "
+            f"stands for {error.ratio[0]:.1f} to {error.ratio[1]:.1f} {error.against}."
+            for name, about in self.classes.items()
+            if about.passes_by and (error := about.count_error) and error.is_wide
         ]
 
 

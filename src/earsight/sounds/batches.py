@@ -29,8 +29,6 @@ class Batch:
     clips: Tensor
     labels: Tensor
     """`[clip, window, 3, class]`, as from `TrainingSet.labels`."""
-    passes: Tensor
-    """`[clip, window, class]`, or NaN."""
     heard: Tensor
     """`[clip, window]`."""
     owner: Tensor
@@ -43,6 +41,16 @@ class Batch:
     """`[example, 2]`: the ones mixed in, or -1."""
     synthetic: Tensor
     """`[example]`: it is mostly synthetic."""
+
+
+def draw_distractors(
+    distractors: Distractors, gain: Tensor, frames: int, among: Bools | None = None
+) -> tuple[Tensor, Tensor]:
+    """Draw a distractor for each gain. Also give their numbers, or -1 where it is zero."""
+    chances = distractors.chances if among is None else among.astype(np.float32)
+    drawn = torch.multinomial(torch.from_numpy(chances), len(gain), replacement=True)
+    clips = unpack(torch.from_numpy(distractors.bands[drawn.numpy()]))
+    return gain * levelled(looped(clips, frames)), drawn.where(gain.flatten() > 0, -1)
 
 
 class Batches:
@@ -59,8 +67,7 @@ class Batches:
         every = np.arange(len(part))
         starts, lengths = data.examples(every, part)
         positive, negative = (np.add.reduceat(mass, starts) for mass in data.masses(every))
-        counted = np.add.reduceat(np.isfinite(data.passes).any(axis=(1, 2)), starts) > 0
-        kept = np.flatnonzero((positive + negative).any(axis=1) | counted)
+        kept = np.flatnonzero((positive + negative).any(axis=1))
         kept = kept[np.argsort(part[starts[kept]], kind="stable")]
         self.starts, self.lengths, positive = starts[kept], lengths[kept], positive[kept]
         self.chances = np.ones(len(kept))
@@ -77,8 +84,6 @@ class Batches:
             np.argwhere((loudest < _QUIET) & (part == one)[:, None])
             for one in range(part.max() + 1)
         ]
-        if distractors is not None:
-            self.distractor_chances = torch.from_numpy(distractors.chances)
 
     def draw(self) -> Batch:
         """Give real examples under other sounds, then distractors alone, all cut and varied."""
@@ -88,7 +93,7 @@ class Batches:
         chosen = [self._blocks_of(example) for example in examples]
         owner = torch.arange(count).repeat_interleave(torch.tensor([len(one) for one in chosen]))
         blocks = np.concatenate(chosen)
-        clips, labels, passes = self._read(blocks)
+        clips, labels = self._read(blocks)
         part = torch.from_numpy(self.part[self.starts[examples]])
         weight = torch.from_numpy(1 / self.chances[examples]).float()
         heard, frames = heard_frames(clips)[..., None], clips.shape[1]
@@ -97,20 +102,24 @@ class Batches:
         added = gains(count, settings.backgrounds, -20, -3) * streets
         mixed_in, synthetic = torch.full((count, 2), -1), torch.zeros(count, dtype=torch.bool)
         if self.distractors is not None:
-            under, mixed_in[:, 0] = self._distractors(gains(count, settings.mixed, -20, 3), frames)
+            under, mixed_in[:, 0] = draw_distractors(
+                self.distractors, gains(count, settings.mixed, -20, 3), frames
+            )
             added = added + under
         clips = levelled(clips) + heard * added[owner]
 
         if self.distractors is not None and (alone := round(count * settings.alone)):
-            first, one = self._distractors(torch.ones(alone, 1, 1, 1), frames)
-            second, other = self._distractors(gains(alone, 0.4, -20, 0), frames)
-            noise, _ = self._distractors(gains(alone, 1, -60, -25), frames, self.distractors.noise)
+            first, one = draw_distractors(self.distractors, torch.ones(alone, 1, 1, 1), frames)
+            second, other = draw_distractors(self.distractors, gains(alone, 0.4, -20, 0), frames)
+            noise, _ = draw_distractors(
+                self.distractors, gains(alone, 1, -60, -25), frames, self.distractors.noise
+            )
             sound = first + second + noise + gains(alone, 0.4, -30, -5) * streets[:alone]
             # They take the lengths of real clips, so that length does not give them away.
             clips = torch.cat([clips, sound * heard[:alone]])
             negative = torch.zeros(alone, *labels.shape[1:])
             negative[:, :, 1] = 1
-            labels, passes = torch.cat([labels, negative]), torch.cat([passes, negative[:, :, 0]])
+            labels = torch.cat([labels, negative])
             owner = torch.cat([owner, count + torch.arange(alone)])
             part = torch.cat([part, part[:alone]])
             weight = torch.cat([weight, torch.full((alone,), _ALONE_WEIGHT)])
@@ -123,7 +132,6 @@ class Batches:
         return Batch(
             through_microphones(clips) if settings.microphones else clips,
             labels * heard[..., None, None],
-            passes.where(heard[..., None] > 0, torch.nan),
             heard,
             owner,
             part,
@@ -137,8 +145,8 @@ class Batches:
         some = torch.randperm(length)[:_MOST_BLOCKS].numpy() if length > 1 else np.zeros(1, int)
         return np.asarray(self.starts[example] + some)
 
-    def _read(self, blocks: Ints) -> tuple[Tensor, Tensor, Tensor]:
-        """Give clips, labels and passes, from a random offset, and without unheard ends."""
+    def _read(self, blocks: Ints) -> tuple[Tensor, Tensor]:
+        """Give clips and labels, from a random offset, and without unheard ends."""
         data, count, windows = self.data, len(blocks), self.data.audible.shape[1]
         pairs = np.stack([blocks, blocks + self.continues[blocks]], axis=1).ravel()
         offset = torch.randint(windows, (count, 1)) * torch.tensor(self.continues[blocks, None])
@@ -154,11 +162,8 @@ class Batches:
             index = index.flip(1).where(reverse, index)
             return values.reshape(count, -1, *values.shape[2:])[torch.arange(count)[:, None], index]
 
-        return (
-            taken(unpack(torch.from_numpy(data.features.bands.values[pairs]))),
-            taken(data.labels(pairs)),
-            taken(torch.from_numpy(data.passes[pairs])),
-        )
+        clips = unpack(torch.from_numpy(data.features.bands.values[pairs]))
+        return taken(clips), taken(data.labels(pairs))
 
     def _backgrounds(self, parts: Ints, frames: int) -> Tensor:
         """Draw each example a steady sound from a window of its part in which no class is heard."""
@@ -171,16 +176,6 @@ class Batches:
         at = torch.from_numpy(found[:, 1:]) * steps + torch.randint(steps, (len(parts), frames))
         exists = torch.from_numpy(found[:, 0] >= 0).view(-1, 1, 1, 1)
         return levelled(blocks[torch.arange(len(parts))[:, None], at]) * exists
-
-    def _distractors(
-        self, gain: Tensor, frames: int, among: Bools | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """Draw a distractor for each gain. Also give their numbers, or -1 where it is zero."""
-        assert self.distractors is not None
-        chances = self.distractor_chances if among is None else torch.from_numpy(among).float()
-        drawn = torch.multinomial(chances, len(gain), replacement=True)
-        clips = unpack(torch.from_numpy(self.distractors.bands[drawn.numpy()]))
-        return gain * levelled(looped(clips, frames)), drawn.where(gain.flatten() > 0, -1)
 
     def _cuts(self, labels: Tensor) -> Tensor:
         """Give `[clip, window]`: what is kept. A bag stays whole, as its sound may be anywhere."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from earsight.base.arrays import Floats, Ints
 from earsight.metrics.tagging import average_precision
@@ -18,6 +19,8 @@ _ENOUGH_RECORDINGS = 20
 _CLEAR_GAIN, ENOUGH_BLOCKS = 0.05, 30
 """The head is less robust, so it must add this much AP, on this many blocks with the class."""
 _DISTRACTORS_REJECTED = 0.98
+_PASSES_FROM = 0.1, 0.15, 0.4
+"""The least, usual and greatest. Below the least, a quiet road's own swells would be counted."""
 
 
 def fit_class(
@@ -34,11 +37,11 @@ def fit_class(
         data: The labels.
         column: The class.
         blocks: The validation blocks.
-        held_out: The network's logits, the head's and the pass-bys there, as `[block, window]`.
+        held_out: The network's logits, the head's and the counter's peaks there, as from `Experts`.
         on_distractors: The network's logits and the head's, for distractors that are negatives.
         share: The head's, or None to give it the usual one only if that is clearly better.
     """
-    *logits, passes = (np.where(data.audible[blocks], one, np.nan) for one in held_out)
+    logits = [np.where(data.audible[blocks], one, np.nan) for one in held_out[:2]]
     if share is None:
         alone, both = (
             _pairs(data, column, blocks, _mean(logits, s)) for s in (0, USUAL_HEAD_SHARE)
@@ -49,15 +52,27 @@ def fit_class(
             before, after = (average_precision(y >= DECISION_POINT, x) for y, x, _ in (alone, both))
             share = USUAL_HEAD_SHARE * (after - before >= _CLEAR_GAIN)
 
+    mean = _mean(logits, share)
+    calibration, against = Calibration(), "nothing"
+    if (pairs := _pairs(data, column, blocks, mean)) is not None:
+        alarms = _mean(list(on_distractors), share)
+        least = np.quantile(alarms, _DISTRACTORS_REJECTED) if alarms.size else -np.inf
+        calibration, against = calibrate(*pairs[:2], least_logit=float(least)), pairs[2]
+    if not np.isfinite(data.passes[..., column]).any():
+        return ClassFit(share, calibration, against, 0)
     reference = data.passes[blocks, :, column]
-    known = np.isfinite(reference + passes)
-    scale = float((reference[known].sum() + 1) / (passes[known].sum() + 1))
-    scale *= bool(np.isfinite(data.passes[..., column]).any())
-    if (pairs := _pairs(data, column, blocks, _mean(logits, share))) is None:
-        return ClassFit(share, Calibration(), "nothing", scale)
-    alarms = _mean(list(on_distractors), share)
-    least = np.quantile(alarms, _DISTRACTORS_REJECTED) if alarms.size else -np.inf
-    return ClassFit(share, calibrate(*pairs[:2], least_logit=float(least)), pairs[2], scale)
+    evidence = held_out[2] * expit(calibration.slope * mean + calibration.offset)[..., None]
+    known = np.isfinite(reference + mean)
+    return ClassFit(share, calibration, against, _unbiased(evidence[known], reference[known].sum()))
+
+
+def _unbiased(evidence: Floats, passes: float) -> float:
+    """Give the threshold at which false pass-bys and missed ones cancel, within its limits."""
+    least, usual, most = _PASSES_FROM
+    if not (count := round(passes)):
+        return usual
+    ranked = np.pad(np.sort(evidence, axis=None)[::-1], (0, count + 1))
+    return float(np.clip(ranked[count - 1 : count + 1].mean(), least, most))
 
 
 def _mean(logits: Sequence[Floats], share: float) -> Floats:

@@ -9,27 +9,36 @@ from torch import Tensor, nn
 
 from earsight.base.arrays import Array, Floats, Ints
 from earsight.base.clock import BLOCK_SECONDS
-from earsight.networks.band_statistics import unpack
+from earsight.networks.band_statistics import FRAMES_PER_SECOND, unpack
 from earsight.networks.compact import FUTURE_SECONDS, PAST_SECONDS, CompactNetwork
+from earsight.networks.counter import peaks
 from earsight.sounds.features import BlockFeatures
 from earsight.sounds.head import SlidingHead
-from earsight.sounds.network import split_outputs
+from earsight.sounds.near_road import DOUBTFUL
 from earsight.training.calibration import Calibration
 from earsight.training.embeddings import Blocks
 
 _BATCH_BLOCKS = 64
+_SURE = 0.3
+"""A pass-by with less evidence is doubtful."""
 
 
 class Experts(nn.Module):
-    """The network's members and the head, before calibration. Either may be missing.
+    """The network's members, the head and the counter, before calibration. Some may be missing.
 
-    From `[clip, second, value]` band statistics and embeddings, it gives the network's logits, the
-    head's, the pass-bys (each `[clip, window, class]`), and the unfamiliar logit `[clip, window]`.
+    From `[clip, second, value]` band statistics and embeddings, it gives the network's logits and
+    the head's, each `[clip, window, class]`; the counter's `peaks`, as `[clip, window, second,
+    class]`; and the unfamiliar logit `[clip, window]`.
     """
 
-    def __init__(self, network: CompactNetwork | None, head: SlidingHead | None) -> None:
+    def __init__(
+        self,
+        network: CompactNetwork | None,
+        head: SlidingHead | None,
+        counter: CompactNetwork | None,
+    ) -> None:
         super().__init__()
-        self.network, self.head = network, head
+        self.network, self.head, self.counter = network, head, counter
 
     def forward(self, bands: Tensor, embeddings: Tensor | None) -> tuple[Tensor, ...]:
         if embeddings is not None:
@@ -37,10 +46,15 @@ class Experts(nn.Module):
         if self.network is None:
             assert self.head is not None
             logits = self.head(embeddings)
-            return logits, logits, logits * 0, logits[..., 0] * 0 - 30
-        logits, passes, unfamiliar = split_outputs(self.network(unpack(bands)).mean(dim=0))
-        of_head = logits if self.head is None else self.head(embeddings)
-        return logits, of_head, passes.exp(), unfamiliar
+            return logits, logits, logits[:, :, None] * 0, logits[..., 0] * 0 - 30
+        statistics = unpack(bands)
+        outputs = self.network(statistics).mean(dim=0)
+        logits, unfamiliar = outputs[..., :-1], outputs[..., -1]
+        heights = logits[:, :, None] * 0
+        if self.counter is not None:
+            seconds = self.network.window_frames // FRAMES_PER_SECOND
+            heights = peaks(self.counter, statistics).unflatten(1, (-1, seconds))
+        return logits, logits if self.head is None else self.head(embeddings), heights, unfamiliar
 
 
 @dataclass(frozen=True)
@@ -50,8 +64,8 @@ class ClassFit:
     head_share: float
     calibration: Calibration
     calibrated_against: str
-    passes_scale: float
-    """0 if the class is not counted."""
+    passes_from: float
+    """The counter's peak, times the score, that is a pass-by. 0 if the class is not counted."""
 
 
 class Classifier(nn.Module):
@@ -67,22 +81,26 @@ class Classifier(nn.Module):
         super().__init__()
         self.fits, self.window_seconds = tuple(fits), window_seconds
         self.needs_encoder = any(one.head_share for one in fits)
-        self.experts = Experts(experts.network, experts.head if self.needs_encoder else None)
+        self.experts = Experts(
+            experts.network, experts.head if self.needs_encoder else None, experts.counter
+        )
         rows = [
-            (f.head_share, f.calibration.slope, f.calibration.offset, f.passes_scale) for f in fits
+            (f.head_share, f.calibration.slope, f.calibration.offset, f.passes_from) for f in fits
         ]
         self.lines = nn.Buffer(torch.tensor(rows).float().T.contiguous())
         self.unfamiliar_from = nn.Buffer(torch.tensor([unfamiliar_from]).float())
 
     def forward(self, bands: Tensor, embeddings: Tensor | None) -> tuple[Tensor, ...]:
-        of_network, of_head, passes, unfamiliar = self.experts(bands, embeddings)
-        share, slope, offset, scale = self.lines
+        of_network, of_head, heights, unfamiliar = self.experts(bands, embeddings)
+        share, slope, offset, least = self.lines
         scores = ((of_network + share * (of_head - of_network)) * slope + offset).sigmoid()
+        evidence = heights * scores[:, :, None]
+        passes = torch.where(evidence >= _SURE, 1, DOUBTFUL) * ((evidence >= least) & (least > 0))
         heard = bands.amax(dim=2).unflatten(1, (-1, self.window_seconds)).amax(dim=2) > 0
         return (
             scores * heard[..., None],
             (unfamiliar - self.unfamiliar_from).sigmoid() * heard,
-            passes * scale * heard[..., None],
+            passes.sum(dim=2),
         )
 
 

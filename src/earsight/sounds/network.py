@@ -8,6 +8,7 @@ from torch.nn.functional import softplus
 from earsight.base.arrays import Bools, Ints
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.progress import progress
+from earsight.networks.band_statistics import FRAMES_PER_SECOND
 from earsight.networks.compact import CompactNetwork
 from earsight.recipes.sounds_recipe import CompactNetworkSettings, SoundsRecipe
 from earsight.recipes.training import FitSettings
@@ -17,15 +18,9 @@ from earsight.sounds.training_set import TrainingSet, label_loss
 from earsight.training.loop import fit, seeded
 
 _SOFTNESS = 3
-_PASSES_WEIGHT, _UNFAMILIAR_WEIGHT = 1.0, 0.2
+_UNFAMILIAR_WEIGHT = 0.2
 _REFERENCE_SECONDS = 500
 """The amount of labelled sound for which a recipe states the width and the steps."""
-
-
-def split_outputs(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Give the classes' logits, the logarithm of their pass-bys, and the unfamiliar logit."""
-    logits, passes = outputs[..., :-1].chunk(2, dim=-1)
-    return logits, passes.clamp(max=3), outputs[..., -1]
 
 
 def size_for(data: TrainingSet, settings: CompactNetworkSettings) -> tuple[int, int]:
@@ -35,6 +30,12 @@ def size_for(data: TrainingSet, settings: CompactNetworkSettings) -> tuple[int, 
     width = settings.width + 8 * max(round(settings.width * (times**0.17 - 1) / 8), 0)
     steps = round(settings.steps * max(min(times, times**0.5), 0.12))
     return min(width, settings.max_width), max(min(steps, settings.max_steps), 1)
+
+
+def allowed_by_member(negatives: Negatives | None, members: int, classes: int) -> Tensor:
+    """Give `Negatives.allowed` with a last row, which stands for no distractor."""
+    none = torch.ones(members, 1, classes)
+    return none if negatives is None else torch.cat([torch.from_numpy(negatives.allowed), none], 1)
 
 
 def fit_network(
@@ -57,22 +58,16 @@ def fit_network(
     members, classes = len(sees), data.target.shape[2]
     odds = torch.from_numpy(np.stack([data.odds(np.flatnonzero(own)) for own in sees]))[:, None]
     boost = odds.clamp(min=1) ** recipe.training.balance
-    # The last row stands for no distractor.
-    allowed = torch.ones(members, 1, classes)
-    if negatives is not None:
-        allowed = torch.cat([torch.from_numpy(negatives.allowed), allowed], dim=1)
-    counted = bool(np.isfinite(data.passes).any())
+    allowed = allowed_by_member(negatives, members, classes)
 
     def loss_of(_: Ints) -> Tensor:
         batch = batches.draw()
-        logits, passes, unfamiliar = split_outputs(network(batch.clips))
+        outputs = network(batch.clips)
+        logits, unfamiliar = outputs[..., :-1], outputs[..., -1]
         weight = (torch.from_numpy(sees_part)[:, batch.part] * batch.weight)[..., None]
         weight = weight * allowed[:, batch.distractors].prod(dim=2)
         loss = (weight * label_loss(logits, batch.labels, batch.owner, boost, _SOFTNESS)).sum()
         weight = weight[:, batch.owner, None]
-        if counted:
-            poisson = passes.exp() - batch.passes.nan_to_num() * passes
-            loss = loss + _PASSES_WEIGHT * (weight * batch.passes.isfinite() * poisson).sum()
         strange = softplus(unfamiliar) - batch.synthetic[batch.owner, None] * unfamiliar
         loss = loss + _UNFAMILIAR_WEIGHT * (weight.amin(dim=3) * batch.heard * strange).sum()
         advance(1)
@@ -84,7 +79,9 @@ def fit_network(
     # One thread, so that sums never depend on the number of cores.
     with seeded(seed, threads=1), progress("Training the network", steps) as advance:
         batches = Batches(data, part, negatives.clips if negatives else None, recipe)
-        network = CompactNetwork(members, width, 2 * classes + 1, recipe.window_seconds)
+        network = CompactNetwork(
+            members, width, classes + 1, recipe.window_seconds * FRAMES_PER_SECOND
+        )
         network.last.bias.data[..., :classes] = -odds.log()
         network.last.bias.data[..., classes:] = -3
         fit(network, loss_of, steps, settings, seed)

@@ -24,9 +24,11 @@ class Prediction(Scores):
     unfamiliar: Bools = field(kw_only=True)
     """`[window]`: the sound is unlike anything in training, so its scores are not to be trusted."""
     passes: Floats = field(kw_only=True)
-    """`[window, class]`: the expected number of pass-bys. NaN for a class that is not counted."""
+    """`[window, class]`: the number of pass-bys. NaN for a class that is not counted."""
     level: Floats = field(kw_only=True)
     """`[window]`: the A-weighted level in dBFS, or minus infinity for silence and holes."""
+    decided: bool = field(kw_only=True, default=False)
+    """`passes` are whole pass-bys, which have already been weighed against the scores."""
 
     @classmethod
     def join(cls, parts: Sequence["Prediction"]) -> "Prediction":
@@ -65,7 +67,8 @@ class Prediction(Scores):
 
         A pass-by is the second around the moment of passing. Each event has its highest `score` and
         `level`. Only `heard` windows give events. The arguments are those of `Scores.events`; a
-        pass-by needs a score of `threshold` in the window of its moment or in the one before.
+        pass-by needs a score of `threshold` in the window of its moment or in the one before, but
+        one that is `decided` meets any threshold up to the decision point.
         """
         counted = np.isfinite(self.passes).any(axis=0)
         trusted = self.values * self.heard[:, None]
@@ -75,6 +78,8 @@ class Prediction(Scores):
         )
         file = merged.files_in(self.windows.files)
         parts = [(file, merged.start_seconds, merged.end_seconds, merged.label)]
+        if self.decided:
+            scores = replace(scores, values=np.maximum(trusted, DECISION_POINT))
         positive = scores.positive(threshold)
         for column in np.flatnonzero(counted).tolist():
             parts.append(self._pass_bys(column, positive[:, column]))

@@ -17,12 +17,12 @@ from earsight.extract.embeddings import SoundEmbedder
 from earsight.extract.extraction import Extraction
 from earsight.metrics.tagging import average_precision
 from earsight.networks.band_statistics import FRAMES_PER_SECOND, unpack
-from earsight.networks.compact import FEATURES, Features
+from earsight.networks.compact import Features
 from earsight.tables.scores import DECISION_POINT
 
 _LEVELS, _QUIET = 12, 0.2
 """The level is taken in this many bands, above this quantile of its chunk."""
-_WIDTH, _HIDDEN, _RIDGE = FEATURES // 2 + _LEVELS, 240, 3000
+_WIDTH, _HIDDEN, _RIDGE = Features.size // 2 + _LEVELS, 240, 3000
 _AROUND = ((0,), (-2, -1), (1, 2))
 """The seconds whose means are a second's inputs."""
 _SECONDS_AT_ONCE = 20_000

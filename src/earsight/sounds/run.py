@@ -75,6 +75,7 @@ def write_run(
         sounds=SoundDescription(
             past_seconds=PAST_SECONDS,
             future_seconds=FUTURE_SECONDS,
+            decides_passes=True,
             classes=_describe_classes(training, validation, errors),
             robustness=robustness,
             watching=features.watched.record if features.watched else None,
@@ -108,7 +109,7 @@ def _describe_classes(
         classes[name] = ClassDescription(
             shift=fitted.calibration.shift,
             head_share=fitted.head_share,
-            passes_by=fitted.passes_scale > 0,
+            passes_by=fitted.passes_from > 0,
             count_error=errors[name],
             curve=curve,
             curve_against=against,

@@ -1,7 +1,7 @@
 """Train the classifier, and score every window with a copy that never saw its site."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -13,11 +13,14 @@ from earsight.base.splits import Folds
 from earsight.recipes.sounds_recipe import SoundsRecipe
 from earsight.sounds.class_fits import ENOUGH_BLOCKS, USUAL_HEAD_SHARE, fit_class
 from earsight.sounds.classifier import Classifier, Experts, apply_to_blocks
+from earsight.sounds.counter import fit_counter
 from earsight.sounds.distractors import EXCERPT_SECONDS, Distractors
 from earsight.sounds.features import BlockFeatures
 from earsight.sounds.head import SlidingHead, fit_head
+from earsight.sounds.near_road import NearRoad
 from earsight.sounds.negatives import Negatives, choose_negatives
 from earsight.sounds.network import fit_network
+from earsight.sounds.pass_moments import pass_moments
 from earsight.sounds.plan import Plan
 from earsight.sounds.targets import Targets
 from earsight.sounds.training_set import TrainingSet
@@ -37,14 +40,14 @@ class HeldOut:
     scores: Scores
     unfamiliar: Floats
     passes: Floats
-    """`[window, class]`."""
+    """`[window, class]`. NaN for a class that is not counted."""
     classifiers: tuple[Classifier, ...]
     """The model of each fold, if there are several folds."""
 
     @property
     def counted(self) -> Bools:
         """`[class]`: its pass-bys are counted."""
-        return np.asarray(np.nansum(self.passes, axis=0) > 0)
+        return np.asarray(np.isfinite(self.passes).any(axis=0))
 
 
 def train_classifier(
@@ -66,20 +69,24 @@ def train_classifier(
     def negatives_of(sets: int | list[int]) -> Negatives | None:
         return negatives.of(sets) if negatives else None
 
-    network, heads = None, list[SlidingHead]()
+    network, counter, heads = None, None, list[SlidingHead]()
     if has_network:
         sees = np.array([plan.blocks[at] for at in plan.members])
         network = fit_network(data, sees, negatives_of(plan.members), recipe, seed)
+        if np.isfinite(data.passes).any() and len((taught := pass_moments(data)).moments):
+            counter = fit_counter(data, taught, sees, negatives_of(plan.members), recipe, seed)
     for at, own in enumerate(track(plan.blocks, "Training heads") if has_head else ()):
         blocks = data.sample(own, _HEAD_BLOCKS)
         heads.append(fit_head(data, blocks, trust, negatives_of(at), recipe, seed))
 
     @cache
     def experts(at: int) -> Experts:
-        members = network.select(plan.members_of(at)) if network else None
-        return Experts(members, heads[at] if heads else None)
+        own = [one and one.select(plan.members_of(at)) for one in (network, counter)]
+        return Experts(own[0], heads[at] if heads else None, own[1])
 
     unbiased = data.unbiased(targets, recipe)
+    heard = taught.passes if counter else np.nan
+    unbiased = replace(unbiased, passes=unbiased.passes * 0 + heard)
 
     def classifier(at: int) -> Classifier:
         return _calibrated(unbiased, experts, plan, at, negatives_of(at), shares, window)
@@ -96,6 +103,11 @@ def train_classifier(
         final = classifier(plan.final)
     windows = targets.labels.windows
     values, unfamiliar, passes = (features.by_window(one, windows, window) for one in held_out)
+    passes[:, [not fit.passes_from for fit in final.fits]] = np.nan
+    if counter:
+        level = features.by_window(taught.level, windows, window)
+        for rows in map(windows.rows_of, range(len(windows.files))):
+            passes[rows] = NearRoad().settle(passes[rows], level[rows])
     scores = Scores(windows, targets.labels.classes, values)
     return final, HeldOut(scores, unfamiliar, passes, tuple(models))
 
@@ -122,12 +134,13 @@ def _calibrated(
     window: int,
 ) -> Classifier:
     """Calibrate a training set's experts on what its validation sets' experts had not seen."""
-    blocks, outputs = [np.empty(0, int)], [[*[data.target[:0]] * 3, data.target[:0, :, 0]]]
+    blocks, outputs = [], []
     for other in plan.validation[at]:
         if len(unseen := data.sample(plan.blocks[at] & ~plan.blocks[other], _VALIDATION_BLOCKS)):
             blocks.append(unseen)
             outputs.append(apply_to_blocks(experts(other), data.features, unseen, window))
-    validation = np.concatenate(blocks)
+    validation, none = np.concatenate([np.empty(0, int), *blocks]), data.target[:0]
+    outputs = outputs or [[none, none, none[:, :, None], none[..., 0]]]
     *held_out, unfamiliar = map(np.concatenate, zip(*outputs, strict=True))
 
     own = experts(at)

@@ -14,6 +14,11 @@ _LOUDNESS = WIDTHS * CENTRES**2 / (CENTRES**2 + 300**2)
 _RIPPLE_DECIBELS, _TILT_DECIBELS_PER_OCTAVE = 1.5, 0.7
 
 
+def loudness(clips: Tensor) -> Tensor:
+    """Give each frame's weighted power, as `[clip, frame, 1, 1]`."""
+    return (clips[:, :, :1] @ _LOUDNESS)[..., None]
+
+
 def levelled(clips: Tensor) -> Tensor:
     """Bring each clip to one loudness."""
     return clips / (_power(clips, _LOUDNESS) + 1e-20)
@@ -21,7 +26,7 @@ def levelled(clips: Tensor) -> Tensor:
 
 def gains(count: int, chance: float, least_decibels: float, most_decibels: float) -> Tensor:
     """Draw a gain for each of `count` clips, which is zero unless `chance` says otherwise."""
-    return _sometimes(count, chance) * 10 ** (_uniform(count, least_decibels, most_decibels) / 10)
+    return sometimes(count, chance) * 10 ** (uniform(count, least_decibels, most_decibels) / 10)
 
 
 def looped(clips: Tensor, frames: int) -> Tensor:
@@ -37,19 +42,19 @@ def through_microphones(clips: Tensor) -> Tensor:
     knots = torch.randn(count, 1, 7) * _RIPPLE_DECIBELS
     ripple = functional.interpolate(knots, BANDS, mode="linear", align_corners=True)[:, None]
     tilt = torch.randn(count, 1, 1, 1) * _TILT_DECIBELS_PER_OCTAVE * (CENTRES / 1000).log2()
-    bass_cut = _sometimes(count, 0.3) * (_uniform(count, 30, 250) / CENTRES) ** 4
+    bass_cut = sometimes(count, 0.3) * (uniform(count, 30, 250) / CENTRES) ** 4
     clips = clips * (10 ** ((ripple + tilt) / 10) / (1 + bass_cut))
 
     # Clipping holds the loudest frames down, and spreads some of what it takes over every band.
     power = (clips[:, :, :1] @ WIDTHS)[..., None] + 1e-20
-    ceiling = power.amax(dim=1, keepdim=True) * 10 ** (_uniform(count, -6, 0) / 10)
-    kept = 1 - _sometimes(count, 0.1) * (1 - ceiling / power).clamp(min=0)
+    ceiling = power.amax(dim=1, keepdim=True) * 10 ** (uniform(count, -6, 0) / 10)
+    kept = 1 - sometimes(count, 0.1) * (1 - ceiling / power).clamp(min=0)
     hiss = gains(count, 0.4, -35, -14) * _power(clips, WIDTHS) * heard_frames(clips)[..., None]
     noise = white_noise()[torch.randint(len(white_noise()), (count, frames))] / WIDTHS.sum()
     clips = clips * kept + noise * (hiss + 0.03 * power * kept * (1 - kept))
 
-    treble_cut = (CENTRES / _uniform(count, 3300, 7000)) ** _uniform(count, 20, 60)
-    return clips * (1 / (1 + _sometimes(count, 0.3) * treble_cut) + 1e-7)
+    treble_cut = (CENTRES / uniform(count, 3300, 7000)) ** uniform(count, 20, 60)
+    return clips * (1 / (1 + sometimes(count, 0.3) * treble_cut) + 1e-7)
 
 
 def _power(clips: Tensor, weights: Tensor) -> Tensor:
@@ -57,9 +62,11 @@ def _power(clips: Tensor, weights: Tensor) -> Tensor:
     return ((clips[:, :, 0] @ weights).sum(dim=1) / heard).view(-1, 1, 1, 1)
 
 
-def _uniform(count: int, low: float, high: float) -> Tensor:
+def uniform(count: int, low: float, high: float) -> Tensor:
+    """Draw a number for each of `count` clips."""
     return low + (high - low) * torch.rand(count, 1, 1, 1)
 
 
-def _sometimes(count: int, chance: float) -> Tensor:
+def sometimes(count: int, chance: float) -> Tensor:
+    """Draw 1 or 0 for each of `count` clips."""
     return (torch.rand(count, 1, 1, 1) < chance).float()
