@@ -12,7 +12,7 @@ from earsight.runs.description import SceneDescription, SoundDescription
 from earsight.runtime.network import Network
 
 MANIFEST = "run.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 PlainName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 """A file in the run's own folder, so that a run cannot point outside itself."""
