@@ -178,17 +178,19 @@ def composed(data: Path, folder: Path, kind: str = "composed") -> TextTable:
     runs = {f"video, seed {seed}": video_run(data, folder, seed=seed) for seed in SEEDS}
     files, truth = [f"{density:02}.wav" for density in DENSITIES], pd.read_csv(table)
     true = cars_by_file(truth, files)
-    rows = [("true", *true.tolist(), int(true.sum()), None, None, None, None)]
+    empty = COMPOSERS[kind](data, FOLD, seed=1).road(60 * MINUTES_EACH, 0)[0]
+    rows = [("true", 0, *true.tolist(), int(true.sum()), None, None, None, None)]
     for name, run in (runs | {"IDMT's train fold": idmt_run(data, folder)}).items():
         events = earsight.predict(run, table).scores.events().to_pandas().query("label == 'car'")
         counted = cars_by_file(events, files)
         total, hits = int(counted.sum()), sum(matches(truth, events, file) for file in files)
         errors = total - hits, len(truth) - hits, np.mean(np.abs(counted - true) / true)
         inside = covered(run, true, counted, 60 * MINUTES_EACH)
-        rows.append((name, *counted.tolist(), total, *errors, inside))
+        alone = int((earsight.load(run).predict(empty, RATE).events().label == "car").sum())
+        rows.append((name, alone, *counted.tolist(), total, *errors, inside))
     columns = (*map(str, DENSITIES), "all", "false", "missed", "mean error", "in the interval")
     title = f"Cars counted, by cars a minute, in the {kind} hour of IDMT's {FOLD} clips"
-    return TextTable(title, ("taught by", *columns), rows)
+    return TextTable(title, ("taught by", "0", *columns), rows, "0 is not in the totals.")
 
 
 def sessions(data: Path, folder: Path) -> TextTable:

@@ -97,9 +97,11 @@ class Classifier(nn.Module):
         evidence = heights * scores[:, :, None]
         passes = torch.where(evidence >= _SURE, 1, DOUBTFUL) * ((evidence >= least) & (least > 0))
         heard = bands.amax(dim=2).unflatten(1, (-1, self.window_seconds)).amax(dim=2) > 0
+        # One vehicle far above a quiet road is unlike a busy street, and must still be counted.
+        doubted = heard & (passes.flatten(2).amax(dim=2) < 1)
         return (
             scores * heard[..., None],
-            (unfamiliar - self.unfamiliar_from).sigmoid() * heard,
+            (unfamiliar - self.unfamiliar_from).sigmoid() * doubted,
             passes.sum(dim=2),
         )
 
