@@ -69,6 +69,10 @@ def test_a_frame_with_something_near_is_examined_whole():
     assert len(inputs) == 2 and np.array_equal(inputs[1], images[4])
 
 
+def test_something_that_fills_the_picture_is_no_change_of_exposure():
+    check([[(GREEN, 0, 0, WIDTH, HEIGHT)] * (at == 4) for at in range(10)])
+
+
 def test_a_crowd_costs_no_more_than_every_frame():
     crowds = [
         [(RED, 20 * x, 25 * at, 20 * x + 10, 25 * at + 10) for x in range(25)] for at in range(10)

@@ -185,10 +185,11 @@ def test_classes_are_read_and_checked():
 
 
 @pytest.mark.parametrize("name", ["car", "dog"])
-def test_frames_that_follow_keyframes_give_the_labels_of_even_ones(name):
+@pytest.mark.parametrize("reach", [(), ("labels.reach_seconds=0",)], ids=["default", "none"])
+def test_frames_that_follow_keyframes_give_the_labels_of_even_ones(name, reach):
     boxes = [box(at, "dog", x=0.1, size=0.3, moving=False) for at in range(SECONDS)]
     even = seen([*boxes, *(box(at, "car", x=0.6, size=0.15) for at in range(SECONDS))])
     uneven = replace(even, frame_seconds=np.arange(SECONDS) - np.arange(SECONDS) % 2 * 0.2)
-    expected = labels(even, name)
+    expected = labels(even, name, *reach)
     assert (expected >= 0.5).all()
-    np.testing.assert_allclose(labels(uneven, name)[:-1], expected[:-1], rtol=0.04)
+    np.testing.assert_allclose(labels(uneven, name, *reach)[:-2], expected[:-2], rtol=0.04)

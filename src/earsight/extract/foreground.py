@@ -17,6 +17,8 @@ _MOST_FRAMES = 30
 """Laying out more than this would take longer than it saves."""
 _NOTICEABLE = 12
 """Grey levels."""
+_EXPOSURE = 30
+"""More grey levels than this are a light coming on, or something that fills the picture."""
 _SWAY = np.ones((5, 5), np.uint8)
 """A pole or a branch moves within this many grey pixels."""
 _SPECK = np.ones((3, 3), np.uint8)
@@ -83,6 +85,8 @@ def _foregrounds(greys: Pixels, background: Pixels) -> list[Pixels]:
     masks: list[Array] = []
     for grey in greys:
         lit = match_light(grey, background, np.ones(grey.shape, bool))
+        if cv2.absdiff(lit, grey).mean() > _EXPOSURE:
+            lit = grey
         differs = ((grey < low) | (grey > high)) & ((lit < low) | (lit > high))
         masks.append(np.asarray(cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, _SPECK)))
     return masks

@@ -23,7 +23,7 @@ from earsight.recipes.networks import DetectorSettings
 from earsight.runtime.network import Network
 from earsight.runtime.workspace import Workspace
 
-_VERSION = 7
+_VERSION = 8
 """Raise this when the same frames would give other arrays."""
 _GREY_SIDE = 256
 _TOLERANCE_SECONDS = 0.09

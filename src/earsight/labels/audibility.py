@@ -50,12 +50,11 @@ def audibility_labels(
     parked = tracks.one_of(settings.silent_when_parked) & ~_moves_near(tracks, moving > 0.5)
     may_idle = (potential > noise) & (np.isnan(tracks.speed) | ~parked) & settings.unknown
 
-    # A frame counts fully in the seconds that it stands for. Reach does that for vehicles.
-    off_centre = np.where(vehicle, 0, np.abs(tracks.seconds % 1 - 0.5))
-    slack = np.maximum(abs(0.5 / frames_per_second - 0.5), off_centre)
+    # A short reach would not carry from a frame at the edge of its second to the middle.
+    heard = np.where(reach < 1, _centred(tracks)[tracks.frame_index] + fit.offset_seconds, time)
 
     def spread(rows: Bools, ratio: Floats) -> Floats:
-        return _spread(time[rows], ratio / (1 + ratio), reach[rows], slack[rows], seconds)
+        return _spread(heard[rows], ratio / (1 + ratio), reach[rows], seconds, frames_per_second)
 
     labels, graded = np.full((2, seconds, len(classes)), np.nan, np.float32)
     for column, objects in enumerate(classes.values()):
@@ -125,14 +124,31 @@ def _covered(times: Floats, seconds: int, frames_per_second: float) -> Bools:
     return np.searchsorted(times, centres + half) > np.searchsorted(times, centres - half)
 
 
-def _spread(time: Floats, audibility: Floats, reach: Floats, slack: Floats, seconds: int) -> Floats:
+def _centred(tracks: RecordingTracks) -> Floats:
+    """At about a frame a second, move each second's nearest frame to its middle."""
+    times = tracks.frame_seconds
+    if not len(times) or abs(tracks.frames_per_second - 1) > _UNEVEN + 0.02:
+        return times
+    centres, moved = np.arange(0.5, times[-1] + 1), times.copy()
+    nearest = np.searchsorted((times[:-1] + times[1:]) / 2, centres - 1e-6)
+    near = np.abs(times[nearest] - centres) < 0.5 + _UNEVEN
+    # A frame that is nearest to two seconds goes to the later one.
+    moved[nearest[near]] = centres[near]
+    return moved
+
+
+def _spread(
+    time: Floats, audibility: Floats, reach: Floats, seconds: int, frames_per_second: float
+) -> Floats:
     """Give each second the strongest source near it in time: sound outlasts the time in view."""
-    steps = int(3 * reach.max(initial=0) + slack.max(initial=0)) + 1
+    # A frame counts fully in the seconds that it stands for.
+    slack = abs(0.5 / frames_per_second - 0.5)
+    steps = int(3 * reach.max(initial=0) + slack) + 1
     scores = np.zeros(seconds)
     for part in _parts(len(time)):
         seen_at, deviation = time[part, None], reach[part, None].clip(min=1e-3)
         second = seen_at.astype(int) + np.arange(-steps, steps + 1)
-        away = np.maximum(np.abs(second + 0.5 - seen_at) - slack[part, None], 0)
+        away = np.maximum(np.abs(second + 0.5 - seen_at) - slack, 0)
         strength = audibility[part, None] * np.exp(-0.5 * (away / deviation) ** 2)
         inside = (second >= 0) & (second < seconds)
         np.maximum.at(scores, second[inside], strength[inside])
