@@ -18,6 +18,9 @@ ROAD = [
     (1, -5, 1),
     (DOUBTFUL, -36, 1),
     (1, -60, 1),
+    # A window of several seconds may hold both kinds.
+    (1 + DOUBTFUL, -45, 2),
+    (2 * DOUBTFUL, -60, 0),
 ]
 
 

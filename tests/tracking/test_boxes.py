@@ -75,6 +75,13 @@ def test_written_tracks_read_back_whole(videos, boxes, tmp_path, name):
         np.testing.assert_allclose(cars(videos, given)[0], cars(videos, boxes)[0], atol=1e-5)
 
 
+def test_frames_that_follow_keyframes_read_back_at_their_rate(videos, boxes):
+    tracks = earsight.Tracks.read(boxes.assign(file=videos / "a.mp4"))
+    table = tracks.to_pandas().query("track == 2")[:6].assign(time=[0, 0.8, 2, 2.8, 4, 4.8])
+    [read] = earsight.Tracks.read(table).recordings.values()
+    assert read.frames_per_second == pytest.approx(1)
+
+
 def test_masks_and_scores_apply_to_given_boxes(videos, boxes):
     assert cars(videos, boxes, set={"labels.masks.*": [[0, 0.5, 1, 1]]})[0].max() == 0
     assert cars(videos, boxes.assign(confidence=0.1))[0].max() == 0

@@ -29,7 +29,8 @@ class NearRoad:
         whole = np.ceil(passes)
         for row, column in np.argwhere((passes > 0) & np.isfinite(level)[:, None]).tolist():
             sure = self._sure[column]
-            if passes[row, column] == whole[row, column]:
+            # A window of several seconds holds the sum of its pass-bys, of which some may be sure.
+            if passes[row, column] - DOUBTFUL * whole[row, column] > (1 - DOUBTFUL) / 2:
                 sure.append(level[row])
             elif sure and level[row] < median_low(sure) - _FAINT_DECIBELS:
                 whole[row, column] = 0

@@ -66,6 +66,8 @@ def read_tracks(
     order = np.lexsort((columns["time"], file_index))
     steps = np.diff(columns["time"][order])[np.diff(file_index[order]) == 0]
     steps = steps[steps > 1 / _MOST_FRAMES_PER_SECOND]
+    if ours and len(steps) > 1:  # Frames that follow keyframes take short and long steps in turn.
+        steps = (steps[:-1] + steps[1:]) / 2
     frames_per_second = 1 / float(np.median(steps)) if len(steps) else 1.0
     edges = np.searchsorted(file_index[order], np.arange(len(files) + 1))
     found = {}
