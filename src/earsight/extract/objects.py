@@ -75,7 +75,7 @@ class ObjectExtractor:
     def requests(self, recording: Recording) -> list[FrameRequest]:
         if recording.picture_size is None:
             return []
-        _, height, width, _ = self._network(recording).info.input_shape
+        _, height, width, _ = self.network(recording).info.input_shape
         colour = FrameRequest(self.frames_per_second, width, height)
         if not self.motion:
             return [colour]
@@ -94,7 +94,7 @@ class ObjectExtractor:
             beside = np.abs(colour.pts_seconds[:, None] - grey.pts_seconds).argmin(axis=1)
             examined = _last_change(grey.images[beside])
         distinct = np.unique(examined)
-        network, images = self._network(recording), colour.images[distinct]
+        network, images = self.network(recording), colour.images[distinct]
         if grey is None:
             found = detect(network, images)
         else:
@@ -127,7 +127,8 @@ class ObjectExtractor:
         arrays = join([without_doubtful(chunk, min_score) for chunk in chunks])
         return Detections.from_arrays(arrays, self.classes, size)
 
-    def _network(self, recording: Recording) -> Network:
+    def network(self, recording: Recording) -> Network:
+        """Give the detector whose input is turned as the recording's picture is."""
         return self.portrait if is_portrait(recording) else self.landscape
 
 
