@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -250,6 +251,22 @@ def test_an_ensemble_counts_pass_bys_and_keeps_its_verdicts(run, night, tmp_path
     assert about.of("hum").verdict == verdicts["hum"]
     found = (predict(one, night, events=night / "e.csv").events for one in (run, tmp_path / "both"))
     pd.testing.assert_frame_equal(*(events.to_pandas() for events in found))
+
+
+def test_two_members_do_not_count_whatever_either_finds(run):
+    model = earsight.load(run)
+    graph = replace(model.extractors[0], decides_passes=True)
+    both, car = replace(model, extractors=(graph, graph)), model.classes.index("car")
+
+    def finds(*seconds):
+        passes = np.full((20, len(model.classes)), np.nan)
+        passes[:, car] = np.isin(np.arange(20), seconds)
+        quiet = np.zeros(20)
+        return {"values": passes * 0, "passes": passes, "unfamiliar": quiet, "level": quiet}
+
+    windows = earsight.Scores.from_array(np.zeros((20, 1)), ["car"]).windows
+    found = both.average([finds(2, 7, 12), finds(2, 8, 17)], windows).events().to_pandas()
+    assert found.query("label == 'car'").start.round().tolist() == [2, 7, 12]
 
 
 def test_the_count_interval_covers_new_sites_that_have_biases_of_their_own():

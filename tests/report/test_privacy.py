@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from earsight.extract.detections import Detections
 from earsight.media.blocks import FrameRequest
 from earsight.media.probe import probe
 from earsight.media.read import read_blocks
@@ -11,9 +14,18 @@ from tests.media.making import Make, make
 NOISE = np.random.default_rng(0).integers(0, 256, (180, 320, 3), np.uint8)
 
 
-def hide(name, xyxy=(0.25, 0.25, 0.5, 0.75), classes=("cat", "car", "person")):
-    boxes = {"xyxy": np.array([xyxy]), "class_index": np.array([classes.index(name)])}
-    return anonymised(NOISE, boxes | {"score": np.array([0.05])}, classes)
+def one_box(name, score=0.05, xyxy=(0.25, 0.25, 0.5, 0.75)):
+    arrays = {
+        "frame_seconds": np.array([0.5, 1.5]),
+        "condition": np.zeros((2, 3)),
+        "box_count": np.array([0, 1]),
+        "xyxy": np.array([xyxy]),
+        "class_index": np.array([("cat", "car", "person").index(name)]),
+        "score": np.array([score]),
+        "first_of_object": np.array([False]),
+        "motion": np.zeros((1, 4)),
+    }
+    return Detections.from_arrays(arrays, ("cat", "car", "person"), (320, 180))
 
 
 def detail(image):
@@ -21,23 +33,24 @@ def detail(image):
 
 
 def test_the_faintest_person_is_blurred_beyond_the_box():
-    hidden = hide("person")
+    hidden = anonymised(NOISE, one_box("person"), 1)
     assert detail(hidden[35:145, 70:170]) < detail(NOISE) / 100
     assert np.array_equal(hidden[:, 200:], NOISE[:, 200:])
 
 
 def test_a_vehicle_loses_fine_detail_and_a_cat_does_not():
-    assert detail(hide("car")[45:135, 80:160]) < detail(NOISE) / 10
-    assert np.array_equal(hide("cat"), NOISE)
+    assert detail(anonymised(NOISE, one_box("car"), 1)[45:135, 80:160]) < detail(NOISE) / 10
+    assert np.array_equal(anonymised(NOISE, one_box("cat"), 1), NOISE)
 
 
 def test_a_person_at_the_edge_is_blurred():
-    hidden = hide("person", xyxy=(0.9, 0, 1, 1))
+    hidden = anonymised(NOISE, one_box("person", xyxy=(0.9, 0, 1, 1)), 1)
     assert detail(hidden[:, 288:]) < detail(NOISE) / 100
 
 
 def test_a_detector_that_knows_no_people_blurs_everything():
-    assert detail(hide("cat", classes=("cat", "car", "dog"))) < detail(NOISE) / 100
+    blind = replace(one_box("cat"), classes=("cat", "car", "dog"))
+    assert detail(anonymised(NOISE, blind, 0)) < detail(NOISE) / 100
 
 
 @pytest.mark.parametrize(("per_second", "keyint"), [(0.5, 50), (1, 250), (1, 49), (7, 250)])

@@ -59,7 +59,7 @@ def measure_motion(
         background[_region(box, 0)] = False
     if background.mean() < 0.1:
         background[:] = True
-    other = match_light(other, frame, background)
+    other = _match_light(other, frame, background)
     camera = _camera_motion(frame, other, background)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     steadied: Any = cv2.warpAffine(
@@ -179,7 +179,7 @@ def _region(box: Floats, margin: float) -> tuple[slice, slice]:
     )
 
 
-def match_light(image: Pixels, like: Pixels, background: Bools) -> Pixels:
+def _match_light(image: Pixels, like: Pixels, background: Bools) -> Pixels:
     """Map grey levels so that the backgrounds' histograms agree."""
     ranks = np.linspace(0, np.count_nonzero(background[::2, ::2]) - 1, 17).astype(int)[1:-1]
     source, target = (

@@ -11,7 +11,6 @@ from earsight.base.geometry import overlap
 from earsight.extract.boxes import NO_BOXES, detect
 from earsight.extract.detections import Detections, without_doubtful
 from earsight.extract.extraction import Extraction
-from earsight.extract.foreground import detect_foreground
 from earsight.extract.motion import edges, has_changed, measure_motion
 from earsight.extract.second_look import look_again
 from earsight.extract.sources import SourceFile
@@ -23,7 +22,7 @@ from earsight.recipes.networks import DetectorSettings
 from earsight.runtime.network import Network
 from earsight.runtime.workspace import Workspace
 
-_VERSION = 8
+_VERSION = 9
 """Raise this when the same frames would give other arrays."""
 _GREY_SIDE = 256
 _TOLERANCE_SECONDS = 0.09
@@ -42,8 +41,8 @@ class ObjectExtractor:
     """Runs a detector on a recording's frames.
 
     With `motion`, it also measures how each object moves, takes the cheapest frame near each
-    wanted time, and detects only where the picture changes. Without, it examines exactly the
-    wanted frames, whole, as the paper does.
+    wanted time, and reuses the last boxes while the picture stays the same. Without, it examines
+    exactly the wanted frames, as the paper does.
     """
 
     landscape: Network
@@ -75,7 +74,7 @@ class ObjectExtractor:
     def requests(self, recording: Recording) -> list[FrameRequest]:
         if recording.picture_size is None:
             return []
-        _, height, width, _ = self.network(recording).info.input_shape
+        _, height, width, _ = self._network(recording).info.input_shape
         colour = FrameRequest(self.frames_per_second, width, height)
         if not self.motion:
             return [colour]
@@ -94,11 +93,7 @@ class ObjectExtractor:
             beside = np.abs(colour.pts_seconds[:, None] - grey.pts_seconds).argmin(axis=1)
             examined = _last_change(grey.images[beside])
         distinct = np.unique(examined)
-        network, images = self.network(recording), colour.images[distinct]
-        if grey is None:
-            found = detect(network, images)
-        else:
-            found = detect_foreground(network, images, grey.images[beside[distinct]])
+        found = detect(self._network(recording), colour.images[distinct])
 
         condition = np.full((count, 4), np.nan, np.float32)
         frames = [_objects(NO_BOXES)]
@@ -113,7 +108,7 @@ class ObjectExtractor:
         box_count = np.array([len(frame["score"]) for frame in frames[1:]], np.int32)
         if self.motion:
             frame_of_box = np.repeat(np.arange(count), box_count)
-            look_again(network, colour.images, frame_of_box, boxes)
+            look_again(self._network(recording), colour.images, frame_of_box, boxes)
         return boxes | {
             "frame_seconds": colour.wanted_seconds.astype(np.float64),
             "box_count": box_count,
@@ -127,8 +122,7 @@ class ObjectExtractor:
         arrays = join([without_doubtful(chunk, min_score) for chunk in chunks])
         return Detections.from_arrays(arrays, self.classes, size)
 
-    def network(self, recording: Recording) -> Network:
-        """Give the detector whose input is turned as the recording's picture is."""
+    def _network(self, recording: Recording) -> Network:
         return self.portrait if is_portrait(recording) else self.landscape
 
 

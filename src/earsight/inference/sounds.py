@@ -25,6 +25,9 @@ from earsight.sounds.prediction import Prediction
 from earsight.tables.names import class_columns
 from earsight.tables.scores import Scores, Windows
 
+_CASTING_VOTE = 0.01
+"""The first member's extra weight in an ensemble's pass-bys."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SoundModel:
@@ -96,9 +99,12 @@ class SoundModel:
         """Take the mean of each graph's results for the same windows."""
         orders = [class_columns(self.classes, one.network.info.classes) for one in self.extractors]
 
-        def mean(name: str) -> np.ndarray:
+        decided = all(one.decides_passes for one in self.extractors)
+
+        def mean(name: str, casting_vote: float = 0) -> np.ndarray:
             own = [result[name][:, order] for result, order in zip(results, orders, strict=True)]
-            return np.asarray(np.mean(own, axis=0))
+            even = np.mean(own, axis=0)
+            return np.asarray(even + casting_vote * (own[0] - even) if casting_vote else even)
 
         return Prediction(
             windows,
@@ -106,9 +112,10 @@ class SoundModel:
             mean("values"),
             "sounds",
             unfamiliar=np.mean([result["unfamiliar"] for result in results], axis=0) > 0.5,
-            passes=mean("passes"),
+            # If every tie counted, two members would count whatever either one finds.
+            passes=mean("passes", _CASTING_VOTE * decided),
             level=results[0]["level"],
-            decided=all(one.decides_passes for one in self.extractors),
+            decided=decided,
         )
 
     def probabilities(self, scores: Scores) -> Scores:

@@ -11,7 +11,7 @@ from earsight.base.arrays import Floats, Pixels
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.errors import EarsightError
 from earsight.corpus.classes import all_objects
-from earsight.extract.boxes import NO_BOXES, detect
+from earsight.extract.detections import Detections, cached_detections
 from earsight.media.blocks import FrameRequest
 from earsight.media.read import read_blocks
 from earsight.media.timeline import tolerance
@@ -95,11 +95,12 @@ def _card(findings: Findings, example: ExampleWindow, with_sound: bool) -> Panel
     where = Note(f"{findings.names[file]}, {start:g} to {end:g} s.{credit}")
 
     tracks = findings.tracks.recordings.get(source.recording.path)
-    seconds, requests = start + 0.5, []
-    if tracks and detector:
-        times = tracks.frame_seconds
-        if len(times := times[(times >= first) & (times < first + BLOCK_SECONDS)]):
-            seconds = float(times[np.abs(times - (start + end) / 2).argmin()])
+    detections, frame, seconds, requests = None, 0, start + 0.5, []
+    if detector and (cache := detector.landscape.cache):
+        detections = cached_detections(detector.key, detector.classes, cache, source, start)
+    if detector and detections:
+        if (examined := _examined_frame(detections, first, (start + end) / 2)) is not None:
+            frame, seconds = examined, float(detections.frame_seconds[examined])
             requests = [only_at(detector.requests(source.recording)[0], seconds)]
     elif tracks:
         requests = [only_at(FrameRequest(1, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE), seconds)]
@@ -119,11 +120,7 @@ def _card(findings: Findings, example: ExampleWindow, with_sound: bool) -> Panel
         frames = block.frames[requests[0]]
         objects = all_objects(findings.asked)
         for image in frames.images[frames.wanted_seconds == seconds]:
-            found, classes = NO_BOXES, tuple[str, ...]()
-            if detector:  # Labelling examines only what changes, and so misses people who blend in.
-                found = detect(detector.network(source.recording), image[None])
-                classes = detector.classes
-            hidden = anonymised(_thumbnail(image), found, classes)
+            hidden = anonymised(_thumbnail(image), detections, frame)
             drawn = with_boxes(hidden, *tracks.boxes_at(seconds, objects), findings.asked[name])
             parts.append(Image(drawn, f"The frame at {seconds:g} s"))
     own = windows.rows_of(file)
@@ -161,6 +158,24 @@ def only_at(request: FrameRequest, seconds: float) -> FrameRequest:
         return request
     near = tolerance(request)
     return replace(request, per_second=per_second, tolerance_seconds=near, follow_keyframes=False)
+
+
+def _examined_frame(detections: Detections, block_seconds: float, seconds: float) -> int | None:
+    """Find the frame of a block that the detector was given, and whose boxes stand for a time."""
+    times = detections.frame_seconds
+    inside = np.flatnonzero((times >= block_seconds) & (times < block_seconds + BLOCK_SECONDS))
+    if not len(inside):
+        return None
+    frame = int(inside[np.abs(times[inside] - seconds).argmin()])
+    # A frame that had not changed was given an earlier one's boxes.
+    while frame > inside[0] and _same_boxes(detections, frame - 1, frame):
+        frame -= 1
+    return frame
+
+
+def _same_boxes(detections: Detections, first: int, second: int) -> bool:
+    earlier, later = (detections.xyxy[detections.frame_index == at] for at in (first, second))
+    return np.array_equal(earlier, later)
 
 
 def _thumbnail(image: Pixels) -> Pixels:

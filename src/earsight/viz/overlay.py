@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from earsight.base.arrays import Floats, Pixels
-from earsight.extract.store import Arrays
+from earsight.extract.detections import Detections
 
 _PERSON = "person"
 _VEHICLES = ("airplane", "bicycle", "boat", "bus", "car", "motorcycle", "train", "truck")
@@ -21,19 +21,21 @@ _NAMED_SHARE = 0.08
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def anonymised(image: Pixels, boxes: Arrays, classes: Sequence[str]) -> Pixels:
-    """Blur every person and vehicle among the `boxes` that `detect` gave, however unsure it was.
+def anonymised(image: Pixels, detections: Detections | None, frame: int) -> Pixels:
+    """Blur every person and vehicle in an examined frame, however unsure the detector was.
 
-    If the detector's `classes` have no people, the whole frame is blurred.
+    If no detector has looked for people, the whole frame is blurred.
     """
-    if _PERSON not in classes:
+    if detections is None or _PERSON not in detections.classes:
         return _blurred(image, np.array([[0.0, 0, 1, 1]]), 0, _FRAME_CELLS)
     for names, margin, cells in (
         (_VEHICLES, _VEHICLE_MARGIN, _VEHICLE_CELLS),
         ((_PERSON,), _PERSON_MARGIN, _PERSON_CELLS),
     ):
-        named = np.isin(classes, names)[boxes["class_index"]]
-        image = _blurred(image, boxes["xyxy"][named], margin, cells)
+        named = np.isin(detections.classes, names)[detections.class_index]
+        image = _blurred(
+            image, detections.xyxy[named & (detections.frame_index == frame)], margin, cells
+        )
     return image
 
 
