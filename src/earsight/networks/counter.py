@@ -55,4 +55,5 @@ def peaks(counter: CompactNetwork, statistics: Tensor) -> Tensor:
     curve = (counter(statistics).mean(dim=0).sigmoid() * heard_frames(statistics)).transpose(1, 2)
     around = functional.pad(curve, (_BEFORE, _AFTER))
     highest = curve >= functional.max_pool1d(around, _BEFORE + 1 + _AFTER, 1)
-    return (curve * highest).unflatten(2, (-1, FRAMES_PER_SECOND)).amax(dim=3).transpose(1, 2)
+    by_second: Tensor = (curve * highest).unflatten(2, (-1, FRAMES_PER_SECOND))
+    return by_second.amax(dim=3).transpose(1, 2)

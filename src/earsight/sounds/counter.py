@@ -46,7 +46,7 @@ def fit_counter(
 
     def loss_of(_: Ints) -> Tensor:
         clips, bells, parts, distractor = next(batches)
-        logits = counter(clips)[..., taught.columns]
+        logits: Tensor = counter(clips)[..., taught.columns]
         weight = torch.from_numpy(sees_part)[:, parts, None] * allowed[:, distractor]
         known = bells.isfinite() * heard_frames(clips)
         advance(1)

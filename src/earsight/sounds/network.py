@@ -62,7 +62,7 @@ def fit_network(
 
     def loss_of(_: Ints) -> Tensor:
         batch = batches.draw()
-        outputs = network(batch.clips)
+        outputs: Tensor = network(batch.clips)
         logits, unfamiliar = outputs[..., :-1], outputs[..., -1]
         weight = (torch.from_numpy(sees_part)[:, batch.part] * batch.weight)[..., None]
         weight = weight * allowed[:, batch.distractors].prod(dim=2)

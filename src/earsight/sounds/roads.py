@@ -62,7 +62,7 @@ class Roads:
     def __init__(self, data: TrainingSet, taught: PassMoments, part: Ints) -> None:
         frames = np.linspace(5, FRAMES - 5, _EXCERPTS_A_BLOCK).astype(int)
         heard = data.audible[:, frames * data.audible.shape[1] // FRAMES]
-        block, at = np.nonzero(heard & np.isfinite(data.passes).any(axis=(1, 2))[:, None])
+        block, at = np.nonzero(heard & np.isfinite(data.passes).any(axis=(1, 2)).reshape(-1, 1))
         self.beds = Excerpts(data, np.c_[block, frames[at]] if len(block) else taught.moments, part)
         self.vehicles, self.columns = Excerpts(data, taught.moments, part), len(taught.columns)
 
@@ -135,4 +135,5 @@ def _knots(count: int, least: float, most: float) -> tuple[Tensor, Tensor]:
 def _wander(count: int, least: float, most: float) -> Tensor:
     """Give smooth random lines of about unit deviation, with knots so many frames apart."""
     (step, share), knots = _knots(count, least, most), torch.randn(count, FRAMES)
-    return torch.lerp(*(knots.gather(1, at)[..., None, None] for at in (step, step + 1)), share)
+    last, following = (knots.gather(1, at)[..., None, None] for at in (step, step + 1))
+    return torch.lerp(last, following, share)
