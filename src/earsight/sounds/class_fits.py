@@ -16,7 +16,7 @@ USUAL_HEAD_SHARE = 0.6
 _ENOUGH_WINDOWS = 100
 _ENOUGH_RECORDINGS = 20
 """People's labels calibrate a class once there are this many positives, and as many negatives."""
-_CLEAR_GAIN, ENOUGH_BLOCKS = 0.05, 30
+_CLEAR_GAIN, ENOUGH_BLOCKS = 0.05, 100
 """The head is less robust, so it must add this much AP, on this many blocks with the class."""
 _DISTRACTORS_REJECTED = 0.98
 _PASSES_FROM = 0.1, 0.15, 0.4
