@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import import_module
 
@@ -39,6 +40,13 @@ def test_listening_leaves_out_the_large_libraries(run, tone, tmp_path, write_wav
         done = subprocess.run(line, stdin=sound, capture_output=True, text=True, check=True)
     imported = {line.split()[-1].partition(".")[0] for line in done.stderr.splitlines()}
     assert '"car"' in done.stdout and imported & {"onnxruntime", "openvino"} == {"onnxruntime"}
+
+
+def test_without_onnx_runtime_a_light_network_runs_on_openvino(run, monkeypatch):
+    network = replace(earsight.load(run).extractors[0].network, light=True)
+    assert not network.on_openvino
+    monkeypatch.setattr("earsight.runtime.network.find_spec", lambda name: None)
+    assert network.on_openvino
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class Network:
     scan_body: bool = False
     """Run only the body of the file's `Scan`: a fixed shape is faster, and blocks come singly."""
     light: bool = False
-    """Use ONNX Runtime, as the light install does. It is slower than OpenVINO, and smaller."""
+    """Prefer ONNX Runtime, which is slower than OpenVINO, and smaller. Python 3.15 lacks it."""
     rewrite: Callable[[], object] | None = field(default=None, compare=False)
     """Writes `path` again, if it turns out to be damaged."""
     cuda_module: Callable[[], Any] | None = field(default=None, compare=False)
@@ -85,7 +86,7 @@ class Network:
     @property
     def on_openvino(self) -> bool:
         """Whether, on the CPU, OpenVINO runs it rather than ONNX Runtime."""
-        return has_openvino() and not self.light
+        return has_openvino() and not (self.light and find_spec("onnxruntime"))
 
     @property
     def key(self) -> str:
