@@ -101,4 +101,5 @@ def test_the_light_install_keeps_the_full_ones_lower_bounds():
         tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
         for folder in (ROOT, ROOT / "light")
     )
-    assert {line.partition(",<")[0] for line in light} <= set(full)
+    bounds = [{re.split(",<|;", line)[0] for line in lines} for lines in (light, full)]
+    assert bounds[0] <= bounds[1]
