@@ -63,16 +63,35 @@ def window_means(values: Tensor, heard: Tensor, length: int) -> Tensor:
     return torch.div(total, count.clamp(min=1))
 
 
-class _Linear(nn.Module):
-    """A linear layer for each member: `[member, row, inputs]` to `[member, row, outputs]`."""
+class _Convolution(nn.Module):
+    """A convolution over time for each member, on `[clip, member * channel, 1, frame]`.
 
-    def __init__(self, members: int, inputs: int, outputs: int) -> None:
+    An input with only one member's channels is read by all of them.
+    """
+
+    def __init__(
+        self, members: int, inputs: int, outputs: int, taps: int = 1, dilation: int = 1
+    ) -> None:
         super().__init__()
-        self.weight = nn.Parameter((2 * torch.rand(members, inputs, outputs) - 1) / inputs**0.5)
+        self.taps, self.dilation, size = taps, dilation, taps * inputs
+        self.weight = nn.Parameter((2 * torch.rand(members, size, outputs) - 1) / size**0.5)
         self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
 
-    def forward(self, rows: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, rows, self.weight)
+    def forward(self, frames: Tensor) -> Tensor:
+        kernels = _channels_last(self.weight.mT.flatten(0, 1).unflatten(1, (self.taps, -1)))
+        return functional.conv2d(
+            frames,
+            kernels,
+            self.bias.flatten(),
+            padding=(0, self.dilation * (self.taps // 2)),
+            dilation=(1, self.dilation),
+            groups=frames.shape[1] // kernels.shape[1],
+        )
+
+
+def _channels_last(values: Tensor) -> Tensor:
+    """View `[item, time, channel]` as pictures one row high, which PyTorch convolves fastest."""
+    return values[:, None].permute(0, 3, 1, 2)
 
 
 class CompactNetwork(nn.Module):
@@ -92,29 +111,22 @@ class CompactNetwork(nn.Module):
         dilations: Sequence[int] = _DILATIONS,
     ) -> None:
         super().__init__()
-        self.window_frames, self.dilations = window_frames, dilations
-        self.features = features or Features()
-        self.first = _Linear(members, self.features.size, width)
-        self.convolutions = nn.ModuleList(_Linear(members, 3 * width, width) for _ in dilations)
-        self.last = _Linear(members, width, outputs)
+        self.window_frames, self.features = window_frames, features or Features()
+        self.first = _Convolution(members, self.features.size, width)
+        self.dilated = nn.ModuleList(_Convolution(members, width, width, 3, d) for d in dilations)
+        self.last = _Convolution(members, width, outputs)
 
     def forward(self, statistics: Tensor) -> Tensor:
         features, heard = self.features(statistics), heard_frames(statistics)
-        members, clips, size = len(self.first.weight), features.shape[0], self.features.size
         if self.training:
-            kept = functional.dropout(torch.ones(clips, 1, size), self.features.dropout)
-            features = features * kept
-        # With time outermost, a shift in time is a slice, and a convolution one matrix product.
-        rows = features.transpose(0, 1).reshape(1, -1, size).expand(members, -1, -1)
-        mask = heard.transpose(0, 1).reshape(-1, 1)
-        hidden = self.first(rows).relu() * mask
-        for convolution, dilation in zip(self.convolutions, self.dilations, strict=True):
-            shift = dilation * clips
-            padded = functional.pad(hidden, (0, 0, shift, shift))
-            taps = torch.cat([padded[:, : -2 * shift], hidden, padded[:, 2 * shift :]], dim=2)
-            hidden = hidden + convolution(taps).relu() * mask
-        by_frame = self.last(hidden).unflatten(1, (-1, clips)).transpose(1, 2)
-        return window_means(by_frame, heard, self.window_frames)
+            kept = torch.ones(len(features), 1, self.features.size)
+            features = features * functional.dropout(kept, self.features.dropout)
+        mask = _channels_last(heard)
+        hidden = (self.first(_channels_last(features)) * mask).relu_()
+        for convolution in self.dilated:
+            hidden = hidden.addcmul(convolution(hidden).relu_(), mask)
+        by_member = self.last(hidden)[:, :, 0].unflatten(1, (len(self.last.weight), -1))
+        return window_means(by_member.permute(1, 0, 3, 2), heard, self.window_frames)
 
     def select(self, members: Sequence[int]) -> "CompactNetwork":
         """Copy some of the members."""
