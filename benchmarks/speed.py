@@ -86,10 +86,7 @@ class Bench(predicting.Bench):
 
 def command_line(call: Call, rounds: int = 1) -> Measured:
     """Give the median of whole processes."""
-    found = []
-    for _ in range(rounds):
-        with empty_cache() as cache:
-            found.append(measure(call.line(), EARSIGHT_CACHE=cache))
+    found = [predicting.whole_process(call.line()) for _ in range(rounds)]
     return sorted(found, key=lambda one: one.seconds)[rounds // 2]
 
 

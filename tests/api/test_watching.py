@@ -3,6 +3,8 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -12,12 +14,18 @@ import earsight
 from earsight import EarsightError
 from earsight.cli.main import run as command
 from earsight.extract import tasks
+from earsight.extract.chunks import stretches_of
+from earsight.extract.detections import cached_detections
 from earsight.extract.objects import ObjectExtractor
+from earsight.extract.sources import identify
 from earsight.media.sample.render import render_clip
 from earsight.media.sample.script import Script, Visit
+from earsight.recipes.options import sounds_recipe
 from earsight.reviewing.opening import run_session
 from earsight.runs.folder import open_run
+from earsight.runtime.workspace import Workspace
 from earsight.sounds import train
+from earsight.sounds.selection import random_order
 from earsight.tables.read import read_events, read_scores
 
 pytestmark = pytest.mark.network
@@ -205,19 +213,24 @@ def test_by_default_rounds_go_on_to_the_end_while_nothing_can_be_measured(street
 
 
 @pytest.mark.slow
-def test_a_chunk_from_the_middle_of_one_recording_gets_its_own_labels(tmp_path):
-    passes = [Visit("motorcycle", start, start + 4) for start in (20, 60, 125, 135)]
-    render_clip(tmp_path / "one.mp4", Script(tuple(passes), seconds=150))
+def test_a_stretch_from_the_middle_of_one_recording_gets_its_own_labels(empty_cache, tmp_path):
+    passes = [Visit("motorcycle", start, start + 4) for start in (10, 35, 45, 70)]
+    render_clip(tmp_path / "one.mp4", Script(tuple(passes), seconds=90))
+    (source,), _ = identify({tmp_path / "one.mp4": None}, empty_cache)
+    seed = next(seed for seed in count() if random_order(stretches_of(source), seed)[0] == 1)
     given = {"classes": "motorcycle", "recipe": "small", "set": QUICK, "watch": "20s"}
-    for seed in range(20):
-        labels = earsight.train_sounds(
-            tmp_path / "one.mp4", output=tmp_path / "run", seed=seed, **given
-        ).labels
-        if read_events(tmp_path / "run" / "watched.csv").start_seconds[0] == 120:
-            break
-    values = labels.values[:, 0]
-    assert np.isnan(values[:120]).all()
-    assert (values[[126, 127, 136, 137]] >= 0.5).all() and (values[144:] < 0.5).all()
+    trained = earsight.train_sounds(
+        tmp_path / "one.mp4", output=tmp_path / "run", seed=seed, cache=empty_cache, **given
+    )
+    values = trained.labels.values[:, 0]
+    assert np.isnan(values[:30]).all() and np.isnan(values[60:]).all()
+    assert (values[[36, 37, 46, 47]] >= 0.5).all() and (values[54:60] < 0.5).all()
+
+    # The report blurs people by the cached boxes, so it must find those of a stretch.
+    workspace, recipe = Workspace(empty_cache), sounds_recipe("small", ())
+    detector = ObjectExtractor.prepare(recipe.detector, workspace, motion=True, portrait=False)
+    boxes = partial(cached_detections, detector.key, detector.classes, empty_cache, source)
+    assert boxes(37).frame_seconds[0] >= 30 and boxes(70) is None
 
 
 @pytest.mark.parametrize("value", ["5", "0h", "-1h", "half", "", "1e9h", "nanh", "5 hours"])

@@ -9,7 +9,7 @@ import pytest
 
 from earsight import EarsightError
 from earsight.extract import cores, extraction
-from earsight.extract.chunks import cut
+from earsight.extract.chunks import stretches_of
 from earsight.extract.embeddings import SoundEmbedder
 from earsight.extract.level import LevelMeter
 from earsight.extract.sources import identify
@@ -44,14 +44,35 @@ def test_results_do_not_depend_on_how_work_is_shared(paths, count, tmp_path, mon
     assert (os.getpid() in found["process"]) == (count < 4)
 
 
-def test_only_the_chosen_chunks_are_read_whatever_the_cache_holds(paths, tmp_path):
+def test_only_the_chosen_stretches_are_read_whatever_the_cache_holds(paths, tmp_path):
     sources, _ = identify(dict.fromkeys(paths), tmp_path)
-    last = frozenset(cut(sources[0])[1:])
-    some = extraction.extract(sources, [Loudness(), LevelMeter()], Workspace(tmp_path), last)
-    assert len(list(tmp_path.glob("results/*/*"))) == 2
-    extraction.extract(sources[:1], [Loudness(), LevelMeter()], Workspace(tmp_path))
-    np.testing.assert_allclose(some.load(Loudness(), sources[0])["level"], [13 / 200], rtol=0.05)
-    assert np.flatnonzero(np.isfinite(LevelMeter().load(some, sources[0])))[0] == 120 * 4
+    extractors, chosen = [Loudness(), LevelMeter()], frozenset(stretches_of(sources[0])[2::2])
+    found = []
+    for cache in (tmp_path / "empty", tmp_path / "full"):
+        if cache.name == "full":
+            extraction.extract(sources[:1], extractors, Workspace(cache))
+        some = extraction.extract(sources, extractors, Workspace(cache), chosen)
+        found.append(some.load(Loudness(), sources[0])["level"])
+        heard = np.flatnonzero(np.isfinite(LevelMeter().load(some, sources[0])))
+        assert set(heard // 40) == {6, 7, 8, 12}
+        assert len(list(cache.glob("results/*/*"))) == 4
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0], np.array([7, 8, 9, 13]) / 200, rtol=0.05)
+
+
+def test_a_whole_recording_goes_on_from_the_stretches_in_the_cache(paths, tmp_path, monkeypatch):
+    (source, *_), _ = identify(dict.fromkeys(paths), tmp_path)
+    workspace, measure, starts = Workspace(tmp_path), Loudness.__call__, []
+    extraction.extract([source], [Loudness()], workspace, frozenset(stretches_of(source)[1:3]))
+
+    def noted(self, block, recording):
+        starts.append(block.start_seconds)
+        return measure(self, block, recording)
+
+    monkeypatch.setattr(Loudness, "__call__", noted)
+    whole = extraction.extract([source], [Loudness()], workspace).load(Loudness(), source)
+    assert sorted(starts) == [0, 10, 20, 90, 100, 110, 120]
+    np.testing.assert_allclose(whole["level"], np.arange(1, 14) / 200, rtol=0.05)
 
 
 def test_a_job_left_over_joins_the_last_round(monkeypatch):

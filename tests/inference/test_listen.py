@@ -45,7 +45,7 @@ def test_listening_leaves_out_the_large_libraries(run, tone, tmp_path, write_wav
 def test_without_onnx_runtime_a_light_network_runs_on_openvino(run, monkeypatch):
     network = replace(earsight.load(run).extractors[0].network, light=True)
     assert not network.on_openvino
-    monkeypatch.setattr("earsight.runtime.network.find_spec", lambda name: None)
+    monkeypatch.setattr("earsight.runtime.network.has_onnx_runtime", lambda: False)
     assert network.on_openvino
 
 

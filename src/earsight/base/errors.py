@@ -30,6 +30,14 @@ class Skipped:
         return f"{self.path} {self.reason}"
 
 
+def one_for_each_file(problems: Iterable[Skipped]) -> tuple[Skipped, ...]:
+    """Keep that a file was left out, or else its first fault. Those left out come first."""
+    worst: dict[Path, Skipped] = {}
+    for problem in sorted(problems, key=lambda one: (one.partly_read, one.path)):
+        worst.setdefault(problem.path, problem)
+    return tuple(worst.values())
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """End a message about an unknown name with the nearest right one, or else the choices."""
     known = sorted(choices)

@@ -34,13 +34,12 @@ class Periods:
 
 def parse_period(text: str) -> int:
     """Read a length such as `15min`, `1h` or `1d`, as seconds."""
-    found = re.fullmatch(r"(\d{1,5}) ?(s|m|min|h|d)", text.strip().lower())
-    seconds = int(found[1]) * _UNITS[found[2]] if found else 0
-    if seconds < 10 or DAY % seconds:
+    seconds = parse_length(text) or 0
+    if seconds < 10 or seconds % 1 or DAY % seconds:
         raise EarsightError(
             f"--every is {text!r}, but must be at least 10s and divide a day, as 15min, 1h or 1d"
         )
-    return seconds
+    return int(seconds)
 
 
 def parse_length(text: str) -> float | None:

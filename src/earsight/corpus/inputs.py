@@ -8,7 +8,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Literal, cast
 
-from earsight.base.errors import EarsightError, Skipped
+from earsight.base.errors import EarsightError, Skipped, one_for_each_file
 from earsight.base.media_names import find_sound_file
 from earsight.extract.extraction import Extraction
 from earsight.extract.sources import SourceFile, identify
@@ -69,7 +69,8 @@ class Corpus:
 
     def after(self, extraction: Extraction) -> "Corpus":
         """Leave out what turned out to be unreadable."""
-        return replace(self, sources=extraction.sources, skipped=self.skipped + extraction.skipped)
+        skipped = one_for_each_file(self.skipped + extraction.skipped)
+        return replace(self, sources=extraction.sources, skipped=skipped)
 
 
 def as_list(inputs: Inputs) -> list[TableLike]:

@@ -14,6 +14,8 @@ from earsight.media.blocks import Block, FrameRequest, Sound, SoundRequest
 from earsight.media.recording import Recording
 
 CHUNK_SECONDS = 12 * BLOCK_SECONDS
+STRETCH_SECONDS = 3 * BLOCK_SECONDS
+"""Where only a part of a corpus is wanted, it is chosen in stretches, which divide the chunks."""
 
 
 class BlockExtractor(Protocol):
@@ -58,7 +60,7 @@ Extractor = BlockExtractor | ChunkExtractor
 
 @dataclass(frozen=True)
 class Chunk:
-    """Whole blocks of one recording."""
+    """Whole blocks of one recording: one of its chunks, or a stretch of one."""
 
     source: SourceFile
     start_seconds: int
@@ -68,6 +70,17 @@ class Chunk:
     def seconds(self) -> int:
         """The length, counting a short last block as whole."""
         return self.end_seconds - self.start_seconds
+
+    @property
+    def whole(self) -> "Chunk":
+        """The chunk that holds this."""
+        start = self.start_seconds - self.start_seconds % CHUNK_SECONDS
+        return Chunk(self.source, start, min(start + CHUNK_SECONDS, _end_of(self.source)))
+
+    def divided(self, seconds: int) -> list["Chunk"]:
+        """Cut this into parts of one length. The last may be shorter."""
+        starts, end = range(self.start_seconds, self.end_seconds, seconds), self.end_seconds
+        return [Chunk(self.source, at, min(at + seconds, end)) for at in starts]
 
     def entry(
         self, extractor: Extractor | str, cache: Path, reader: int = READER_VERSION
@@ -86,6 +99,13 @@ class Chunk:
 
 def cut(source: SourceFile) -> list[Chunk]:
     """Cut a recording into chunks."""
-    blocks = -(-count_windows(source.recording.duration_seconds) // BLOCK_SECONDS)
-    end = blocks * BLOCK_SECONDS
-    return [Chunk(source, at, min(at + CHUNK_SECONDS, end)) for at in range(0, end, CHUNK_SECONDS)]
+    return Chunk(source, 0, _end_of(source)).divided(CHUNK_SECONDS)
+
+
+def stretches_of(source: SourceFile) -> list[Chunk]:
+    """Cut a recording into stretches."""
+    return [stretch for chunk in cut(source) for stretch in chunk.divided(STRETCH_SECONDS)]
+
+
+def _end_of(source: SourceFile) -> int:
+    return -(-count_windows(source.recording.duration_seconds) // BLOCK_SECONDS) * BLOCK_SECONDS

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from earsight.base.arrays import Bools, Floats, Ints
-from earsight.extract.chunks import CHUNK_SECONDS, cut
+from earsight.extract.chunks import STRETCH_SECONDS, stretches_of
 from earsight.extract.sources import READER_VERSION, SourceFile
 from earsight.extract.store import Arrays
 
@@ -95,10 +95,10 @@ def cached_detections(
     seconds: float,
     reader: int = READER_VERSION,
 ) -> Detections | None:
-    """Read every box of the chunk that holds a time, if the cache has it. No network runs."""
-    chunks, size = cut(source), source.recording.picture_size
-    chunk = chunks[min(int(seconds // CHUNK_SECONDS), len(chunks) - 1)]
-    arrays = chunk.entry(key, cache, reader).read()
+    """Read every box of the chunk or stretch that holds a time, if cached. No network runs."""
+    stretches, size = stretches_of(source), source.recording.picture_size
+    own = stretches[min(int(seconds // STRETCH_SECONDS), len(stretches) - 1)]
+    arrays = own.whole.entry(key, cache, reader).read() or own.entry(key, cache, reader).read()
     if size is None or arrays is None or "class_index" not in arrays:
         return None
     if arrays["class_index"].max(initial=0) >= len(classes):

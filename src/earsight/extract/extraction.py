@@ -1,17 +1,17 @@
 """Put recordings through extractors, doing only what the cache lacks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from earsight.base.clock import BLOCK_SECONDS
-from earsight.base.errors import EarsightError, Skipped
+from earsight.base.errors import EarsightError, Skipped, one_for_each_file
 from earsight.base.progress import progress
-from earsight.extract.chunks import Chunk, Extractor, cut
+from earsight.extract.chunks import STRETCH_SECONDS, Chunk, Extractor, cut, stretches_of
 from earsight.extract.cores import share_out
 from earsight.extract.sources import SourceFile
-from earsight.extract.store import Arrays, join
+from earsight.extract.store import Arrays, CacheEntry, join
 from earsight.extract.tasks import ExtractionTask, plan, run_task
 from earsight.runtime.workspace import Workspace
 
@@ -26,24 +26,31 @@ class Extraction:
     skipped: tuple[Skipped, ...]
     cache: Path
     only: frozenset[Chunk] | None = None
-    """The chunks that were asked for, if not all. The others count as unseen, cached or not."""
+    """The stretches that were asked for, if not all. The others count as unseen, cached or not."""
+
+    def parts(self, source: SourceFile) -> list[Chunk]:
+        """Cut a recording into its chunks or, if only some are asked for, its stretches."""
+        return cut(source) if self.only is None else stretches_of(source)
 
     def has(self, chunk: Chunk) -> bool:
-        """Tell whether a chunk was asked for."""
+        """Tell whether one of `parts` was asked for."""
         return self.only is None or chunk in self.only
 
     def read(self, extractor: Extractor, chunk: Chunk) -> Arrays:
-        """Read one chunk's results. A damaged entry is computed again."""
-        entry = chunk.entry(extractor, self.cache)
-        if (arrays := entry.read()) is None:
+        """Read the results of a chunk or a stretch. A damaged entry is computed again."""
+        return join([self._read(extractor, one) for one in _pieces(chunk, [extractor], self.cache)])
+
+    def _read(self, extractor: Extractor, chunk: Chunk) -> Arrays:
+        if (arrays := _stored(chunk, extractor, self.cache).read()) is None:
             problems = run_task(ExtractionTask([chunk], [extractor]), self.cache)
+            entry = chunk.entry(extractor, self.cache)
             if (arrays := entry.read()) is None:
                 raise EarsightError(str(problems[0]) if problems else f"cannot read {entry.path}")
         return arrays
 
     def chunks(self, extractor: Extractor, source: SourceFile) -> Iterator[Arrays]:
         """Read a recording's results a chunk at a time."""
-        return (self.read(extractor, chunk) for chunk in cut(source) if self.has(chunk))
+        return (self.read(extractor, chunk) for chunk in self.parts(source) if self.has(chunk))
 
     def load(self, extractor: Extractor, source: SourceFile) -> Arrays:
         """Read all of a recording's results."""
@@ -58,18 +65,19 @@ def extract(
 ) -> Extraction:
     """Fill the cache. Each recording is decoded once, for the extractors that apply to it.
 
-    With `only`, the other chunks are neither decoded nor read.
+    With `only`, the other stretches are neither decoded nor read.
     """
-    tasks: list[ExtractionTask] = []
+    asked, tasks = Extraction(tuple(sources), (), workspace.cache, only), list[ExtractionTask]()
     problems: list[Skipped] = []
     for source in sources:
         recording = source.recording
         faults = list(recording.faults)
         wanted = [extractor for extractor in extractors if extractor.requests(recording)]
-        chunks, missing = cut(source), []
+        chunks = [one for part in asked.parts(source) for one in _pieces(part, wanted, asked.cache)]
+        missing = []
         for chunk in chunks:
-            own = wanted if only is None or chunk in only else []
-            stored = [chunk.entry(extractor, workspace.cache).faults() for extractor in own]
+            own = wanted if asked.has(chunk) else []
+            stored = [_stored(chunk, extractor, asked.cache).faults() for extractor in own]
             faults += [fault for found in stored for fault in found or ()]
             missing.append([one for one, had in zip(own, stored, strict=True) if had is None])
         tasks += plan(chunks, missing)
@@ -83,14 +91,32 @@ def extract(
 
                 outcomes = run_on_ray(tasks, workspace, advance)
         problems += [problem for outcome in outcomes for problem in outcome]
-
-    # One line per file: that it was left out, or else its first fault.
-    worst: dict[Path, Skipped] = {}
-    for problem in sorted(problems, key=lambda found: found.partly_read):
-        worst.setdefault(problem.path, problem)
-    lost = {path for path, problem in worst.items() if not problem.partly_read}
+    skipped = one_for_each_file(problems)
+    lost = {problem.path for problem in skipped if not problem.partly_read}
     kept = tuple(source for source in sources if source.recording.path not in lost)
-    return Extraction(kept, tuple(worst.values()), workspace.cache, only)
+    return replace(asked, sources=kept, skipped=skipped)
+
+
+def _pieces(chunk: Chunk, extractors: Sequence[Extractor], cache: Path) -> list[Chunk]:
+    """Give a chunk whole or, to go on from an extractor's work on some of them, its stretches."""
+    stretches = chunk.divided(STRETCH_SECONDS)
+    for extractor in extractors if len(stretches) > 1 else ():
+        cached = (one.entry(extractor, cache).path.exists() for one in (chunk, *stretches))
+        if not next(cached) and any(cached):
+            return stretches
+    return [chunk]
+
+
+def _stored(chunk: Chunk, extractor: Extractor, cache: Path) -> CacheEntry:
+    """Find results in the cache. A stretch that has no entry may be read from its chunk's."""
+    own, whole = chunk.entry(extractor, cache), chunk.whole
+    if whole == chunk or own.path.exists():
+        return own
+    first = (chunk.start_seconds - whole.start_seconds) // BLOCK_SECONDS
+    blocks = range(first, first + chunk.seconds // BLOCK_SECONDS)
+    entry = replace(whole.entry(extractor, cache), blocks=blocks)
+    # A chunk's faults may lie outside the stretch, and what is reported must not depend on that.
+    return entry if entry.faults() == [] else own
 
 
 def _run_locally(

@@ -7,7 +7,6 @@ import numpy as np
 from earsight.base.arrays import Floats
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.digests import digest_of
-from earsight.extract.chunks import cut
 from earsight.extract.extraction import Extraction
 from earsight.extract.sources import SourceFile
 from earsight.extract.store import Arrays
@@ -44,7 +43,7 @@ class LevelMeter:
     def load(self, extraction: Extraction, source: SourceFile) -> Floats:
         """Read a recording's levels from the cache. One without sound has none.
 
-        They are NaN in the chunks that were not extracted.
+        They are NaN in the stretches that were not extracted.
         """
         if not self.requests(source.recording):
             return np.empty(0)
@@ -52,6 +51,6 @@ class LevelMeter:
             extraction.read(self, chunk)["level"]
             if extraction.has(chunk)
             else np.full(chunk.seconds * LEVELS_PER_SECOND, np.nan, np.float32)
-            for chunk in cut(source)
+            for chunk in extraction.parts(source)
         ]
         return np.concatenate(parts)

@@ -29,6 +29,8 @@ class CacheEntry:
     """One file of the cache. A damaged one reads as missing."""
 
     path: Path
+    blocks: range | None = None
+    """The rows to read, if not all."""
 
     def write(self, blocks: Sequence[Arrays], faults: Sequence[str]) -> None:
         """Store a chunk's blocks, with the damage met in decoding them."""
@@ -59,6 +61,8 @@ class CacheEntry:
                 if len(table) != file.metadata.num_rows:
                     return None
             layout, _ = _header(table.schema)
+            if self.blocks is not None:
+                table = table.slice(self.blocks.start, len(self.blocks))
             return {
                 name: np.frombuffer(b"".join(table[name].to_pylist()), dtype).reshape(-1, *shape)
                 for name, (dtype, shape) in layout.items()

@@ -21,7 +21,7 @@ from earsight.tables.names import class_columns, paths_from
 from earsight.tables.read import read_events, read_scores
 from earsight.tables.reference import reference_for
 from earsight.tables.scores import Scores, Windows
-from earsight.tables.spans import overlaps
+from earsight.tables.spans import covered
 from earsight.tracking.read import read_tracks
 
 _Offset = Annotated[float, Field(ge=-MAX_DURATION_SECONDS, le=MAX_DURATION_SECONDS)]
@@ -106,12 +106,10 @@ def read_run_labels(run: folder.Run, objects: SoundClasses, people: Events | Non
         people = read_events(run.path(folder.REFERENCE))
     reference = reference_for(group_events(people or Events.of([]), objects), windows, classes)
     spoken = np.isfinite(reference.strong)
-    picked = np.zeros(len(windows), bool)
+    watched = Events.of([])
     if folder.WATCHED in run.manifest.files:
-        spans = read_events(run.path(folder.WATCHED))
-        spans = spans.take(spans.label != RANDOM)
-        file = spans.files_in(windows.files)
-        picked[overlaps(windows, file, spans.start_seconds, spans.end_seconds)[1]] = True
+        watched = read_events(run.path(folder.WATCHED))
+    picked = covered(windows, watched.take(watched.label != RANDOM))
     return RunLabels(
         Scores(windows, classes, np.where(spoken, reference.strong, labels)),
         Scores(windows, classes, video),

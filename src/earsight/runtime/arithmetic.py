@@ -17,6 +17,12 @@ def has_openvino() -> bool:
     return find_spec("openvino") is not None
 
 
+@cache
+def has_onnx_runtime() -> bool:
+    """Tell whether ONNX Runtime is installed. It has no wheels for the newest Python."""
+    return find_spec("onnxruntime") is not None
+
+
 def choose_arithmetic(precision: Precision, device: Device) -> Arithmetic:
     """Give the fastest arithmetic that `precision` allows and that the processor does well."""
     if precision == "fp32":

@@ -6,7 +6,6 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from earsight.base.arrays import Array
 from earsight.base.digests import bytes_digest, digest_of
 from earsight.base.errors import EarsightError
-from earsight.runtime.arithmetic import Arithmetic, has_openvino
+from earsight.runtime.arithmetic import Arithmetic, has_onnx_runtime, has_openvino
 
 _VERSION = 1
 """Raise this when the same graph would give other answers, as when it is quantised otherwise."""
@@ -86,7 +85,7 @@ class Network:
     @property
     def on_openvino(self) -> bool:
         """Whether, on the CPU, OpenVINO runs it rather than ONNX Runtime."""
-        return has_openvino() and not (self.light and find_spec("onnxruntime"))
+        return has_openvino() and not (self.light and has_onnx_runtime())
 
     @property
     def key(self) -> str:

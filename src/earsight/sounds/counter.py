@@ -73,7 +73,7 @@ def _batches(
 ) -> Iterator[tuple[Tensor, ...]]:
     """Yield clips and their bells, with each one's part, and its distractor or -1."""
     roads = Roads(data, taught, part)
-    watched = torch.from_numpy(np.flatnonzero(np.isfinite(data.passes).any(axis=(1, 2))))
+    watched = torch.from_numpy(np.flatnonzero(data.counted))
     real, count = _BATCHES_AT_ONCE * _REAL, _BATCHES_AT_ONCE * (_REAL + _COMPOSED)
     frames = torch.arange(FRAMES)
     while True:

@@ -91,7 +91,7 @@ def _recordings(data: TrainingSet) -> list[slice]:
 
 def _power(data: TrainingSet) -> Floats:
     power = np.zeros((len(data.passes), FRAMES), np.float32)
-    watched = np.flatnonzero(np.isfinite(data.passes).any(axis=(1, 2)))
+    watched = np.flatnonzero(data.counted)
     for blocks in np.array_split(watched, len(watched) // _BLOCKS_AT_ONCE + 1):
         clips = unpack(torch.from_numpy(data.features.bands.values[blocks]))
         power[blocks] = loudness(clips).flatten(1).numpy()

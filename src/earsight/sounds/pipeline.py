@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from earsight.corpus.groups import infer_groups
 from earsight.corpus.human_labels import check_times
 from earsight.corpus.inputs import Corpus, Inputs, Listing, open_corpus
 from earsight.corpus.sites import Places, place
-from earsight.extract.chunks import Chunk, cut
+from earsight.extract.chunks import Chunk, stretches_of
 from earsight.extract.extraction import Extraction, extract
 from earsight.extract.objects import ObjectExtractor
 from earsight.extract.sources import windows_of
@@ -23,6 +24,7 @@ from earsight.labels.passes import pass_bys
 from earsight.labels.video import labels_and_streams, site_notes
 from earsight.metrics.verdict import Verdict
 from earsight.recipes.sounds_recipe import SoundsRecipe
+from earsight.runs.description import RANDOM
 from earsight.runs.manifest import ModelRecord
 from earsight.runtime.workspace import Workspace
 from earsight.sounds.background import Background, extract_background, open_background
@@ -42,6 +44,7 @@ from earsight.tables.names import class_columns, class_key
 from earsight.tables.read import TableLike
 from earsight.tables.reference import reference_for
 from earsight.tables.scores import KEY_COLUMNS, RESERVED_NAMES, Scores
+from earsight.tables.spans import covered
 from earsight.tracking.tracker import prepare_tracker
 from earsight.tracking.tracks import Tracks
 
@@ -69,12 +72,17 @@ class SoundFeatures:
     watched: Watched | None = None
     """Set if only a part was watched. `blocks` then has that part, and what people labelled."""
 
-    @property
+    @cached_property
+    def seen(self) -> Bools:
+        """`[window]`: it was watched, or there were no rounds."""
+        windows = self.video.windows
+        return covered(windows, self.watched.table) if self.watched else np.ones(len(windows), bool)
+
+    @cached_property
     def picked(self) -> Bools:
         """`[window]`: it was watched, and is not in the random share."""
-        if self.watched is None:
-            return np.zeros(len(self.video), bool)
-        return self.watched.windows(self.video.windows, picked=True)
+        watched = self.watched.table if self.watched else Events.of([])
+        return covered(self.video.windows, watched.take(watched.label != RANDOM))
 
     @property
     def unbiased_video(self) -> Scores:
@@ -119,7 +127,7 @@ class SoundFeatures:
         if self.watched is None:
             return targets
         windows = self.video.windows
-        unwatched = ~self.watched.windows(windows)[:, None] & ~targets.human
+        unwatched = ~self.seen[:, None] & ~targets.human
         # A whole-file label is measured by the file's highest score, wherever that lies.
         tagged = (targets.weak == 1)[windows.file_index] & np.isnan(self.video.values)
         picked = self.picked[:, None] & ~targets.human & ~tagged
@@ -216,10 +224,10 @@ def extract_features(
         watched = watch_in_rounds(
             corpus, extraction, places, tracker, front_ends, classes, recipe, workspace, watch_seed
         )
-        corpus, tracks = _after(corpus, watched.extraction), watched.tracks
-        used = frozenset([*watched.reasons, *_labelled_chunks(corpus, classes, tables)])
+        corpus, tracks = corpus.after(watched.extraction), watched.tracks
+        used = frozenset([*watched.reasons, *_labelled_stretches(corpus, classes, tables)])
         extraction = extract(corpus.sources, front_ends.extractors, workspace, used)
-        corpus = _after(corpus, extraction)
+        corpus = corpus.after(extraction)
     else:
         extractors = [*front_ends.extractors, *(tracker.extractors if tracker else [])]
         corpus, extraction = extract_for_training(corpus, extractors, workspace)
@@ -227,7 +235,7 @@ def extract_features(
         tracks = tracker.tracks(extraction) if tracker else Tracks({})
     video, stream = labels_and_streams(tracks, corpus.sources, classes, recipe)
     if watched:  # Labels reach a few seconds past what was seen.
-        unwatched = ~watched.windows(video.windows)
+        unwatched = ~covered(video.windows, watched.table)
         video.values[unwatched] = stream[unwatched] = np.nan
     heard = None if without is None else extract_background(without, front_ends, workspace)
     distractors = None
@@ -254,18 +262,10 @@ def extract_features(
     )
 
 
-def _after(corpus: Corpus, extraction: Extraction) -> Corpus:
-    """Follow a further pass over a corpus, with still one line for each file: the worst."""
-    corpus = corpus.after(extraction)
-    problems = sorted(corpus.skipped, key=lambda problem: not problem.partly_read)
-    worst = {problem.path: problem for problem in problems}
-    return replace(corpus, skipped=tuple(worst[path] for path in sorted(worst)))
-
-
-def _labelled_chunks(
+def _labelled_stretches(
     corpus: Corpus, classes: SoundClasses, tables: Sequence[Events]
 ) -> list[Chunk]:
-    """List the chunks of which people have said something."""
+    """List the stretches of which people have said something."""
     windows = windows_of(corpus.sources)
     spoken = np.zeros(len(windows), bool)
     for table in tables:
@@ -273,10 +273,10 @@ def _labelled_chunks(
         spoken |= np.isfinite(said.strong).any(axis=1)
         spoken |= np.isfinite(said.weak[windows.file_index]).any(axis=1)
     return [
-        chunk
+        stretch
         for file, source in enumerate(corpus.sources)
-        for chunk in cut(source)
-        if spoken[rows_of(chunk, file, windows)].any()
+        for stretch in stretches_of(source)
+        if spoken[rows_of(stretch, file, windows)].any()
     ]
 
 

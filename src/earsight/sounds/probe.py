@@ -26,28 +26,31 @@ _WIDTH, _HIDDEN, _RIDGE = Features.size // 2 + _LEVELS, 240, 3000
 _AROUND = ((0,), (-2, -1), (1, 2))
 """The seconds whose means are a second's inputs."""
 _SECONDS_AT_ONCE = 20_000
-_LEAST_SECONDS, _LEAST_CHUNKS = 20, 3
-"""A class is measured once the test has this many positives, in this many chunks, and negatives."""
+_LEAST_SECONDS, _LEAST_STRETCHES = 20, 3
+"""A class is measured once the test has so many positives, in so many stretches, and negatives."""
 
 
 @dataclass(frozen=True, eq=False)
 class Listened:
-    """Every second of some chunks, end to end."""
+    """Every second of some stretches, end to end."""
 
-    chunks: Sequence[Chunk]
+    stretches: Sequence[Chunk]
     values: Array
     """float16 `[second, feature]`, standardised."""
     audible: Bools
-    chunk_index: Ints
+    stretch_index: Ints
 
     @classmethod
     def of(
-        cls, extraction: Extraction, bands: SoundEmbedder, chunks: Sequence[Chunk]
+        cls, extraction: Extraction, bands: SoundEmbedder, stretches: Sequence[Chunk]
     ) -> "Listened":
-        """Sum the cached band statistics up."""
-        chunk_index = np.repeat(np.arange(len(chunks)), [chunk.seconds for chunk in chunks])
-        values, audible = np.zeros((len(chunk_index), _WIDTH), np.float16), chunk_index < 0
+        """Sum the cached band statistics up, for all the stretches of some recordings."""
+        stretch_index = np.repeat(
+            np.arange(len(stretches)), [stretch.seconds for stretch in stretches]
+        )
+        values, audible = np.zeros((len(stretch_index), _WIDTH), np.float16), stretch_index < 0
         features, at, moments = Features(), 0, np.zeros((2, _WIDTH))
+        chunks = list(dict.fromkeys(stretch.whole for stretch in stretches))
         for chunk in track(chunks, "Summing up the sound"):
             arrays, rows = extraction.read(bands, chunk), slice(at, at := at + chunk.seconds)
             audible[rows] = heard = arrays["known"] & ~arrays["silent"]
@@ -58,12 +61,12 @@ class Listened:
         values -= mean.astype(np.float16)
         values /= np.sqrt(square - mean**2 + 1e-4).astype(np.float16)
         values[~audible] = 0
-        return cls(chunks, values, audible, chunk_index)
+        return cls(stretches, values, audible, stretch_index)
 
     @property
     def first_second(self) -> Ints:
-        """Where each chunk begins."""
-        return np.searchsorted(self.chunk_index, np.arange(len(self.chunks)))
+        """Where each stretch begins."""
+        return np.searchsorted(self.stretch_index, np.arange(len(self.stretches)))
 
     def inputs(self, seconds: Ints) -> Tensor:
         """Give the probe's `[second, input]`."""
@@ -93,17 +96,17 @@ class Probe:
         test: Bools,
         rounds: int,
     ) -> "Probe":
-        """Fit to `[second, class]` labels. `round_of`, `fold` and `test` have a row for each chunk.
+        """Fit to `[second, class]` labels. `round_of`, `fold` and `test` go by stretch.
 
         Every round is measured on the same seconds, so that their differences mean something.
         """
         rows = np.flatnonzero(listened.audible & np.isfinite(labels).any(axis=1))
-        inputs, chunk = listened.inputs(rows), listened.chunk_index[rows]
+        inputs, stretch = listened.inputs(rows), listened.stretch_index[rows]
         weights = torch.zeros(inputs.shape[1], labels.shape[1])
         curve = np.full((rounds, labels.shape[1]), np.nan)
         for column, label in enumerate(labels[rows].T):
             known = np.flatnonzero(np.isfinite(label))
-            positive, own = label[known] >= DECISION_POINT, chunk[known]
+            positive, own = label[known] >= DECISION_POINT, stretch[known]
             if not positive.any():
                 continue
             weights[:, column], held_out = _cross_validate(
@@ -111,7 +114,7 @@ class Probe:
             )
             truth, where = positive[test[own]], own[test[own]]
             enough = min(truth.sum(), (~truth).sum()) >= _LEAST_SECONDS
-            if enough and len(np.unique(where[truth])) >= _LEAST_CHUNKS:
+            if enough and len(np.unique(where[truth])) >= _LEAST_STRETCHES:
                 curve[:, column] = [average_precision(truth, one[test[own]]) for one in held_out]
         parts = np.array_split(np.arange(len(labels)), len(labels) // _SECONDS_AT_ONCE + 1)
         scores = np.concatenate([(listened.inputs(part) @ weights).numpy() for part in parts])

@@ -62,7 +62,7 @@ class Roads:
     def __init__(self, data: TrainingSet, taught: PassMoments, part: Ints) -> None:
         frames = np.linspace(5, FRAMES - 5, _EXCERPTS_A_BLOCK).astype(int)
         heard = data.audible[:, frames * data.audible.shape[1] // FRAMES]
-        block, at = np.nonzero(heard & np.isfinite(data.passes).any(axis=(1, 2)).reshape(-1, 1))
+        block, at = np.nonzero(heard & data.counted[:, None])
         self.beds = Excerpts(data, np.c_[block, frames[at]] if len(block) else taught.moments, part)
         self.vehicles, self.columns = Excerpts(data, taught.moments, part), len(taught.columns)
 

@@ -36,7 +36,7 @@ def _write_tables(draft: Path, run: Path, features: SoundFeatures, training: Tra
         write_table(features.tracks, draft / folder.TRACKS, relative_to=run)
         write_scores(features.unbiased_video, draft / folder.VIDEO_LABELS, relative_to=run)
     if features.watched:
-        write_events(features.watched.table(), draft / folder.WATCHED, relative_to=run)
+        write_events(features.watched.table, draft / folder.WATCHED, relative_to=run)
     folds = training.folds
     recordings = features.places.table(features.corpus, strings(folds.names)[folds.fold])
     write_events(recordings, draft / folder.RECORDINGS, relative_to=run)

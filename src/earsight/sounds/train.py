@@ -73,7 +73,7 @@ def train_classifier(
     if has_network:
         sees = np.array([plan.blocks[at] for at in plan.members])
         network = fit_network(data, sees, negatives_of(plan.members), recipe, seed)
-        if np.isfinite(data.passes).any() and len((taught := pass_moments(data)).moments):
+        if data.counted.any() and len((taught := pass_moments(data)).moments):
             counter = fit_counter(data, taught, sees, negatives_of(plan.members), recipe, seed)
     for at, own in enumerate(track(plan.blocks, "Training heads") if has_head else ()):
         blocks = data.sample(own, _HEAD_BLOCKS)

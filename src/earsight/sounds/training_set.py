@@ -85,6 +85,11 @@ class TrainingSet:
         """Each block's recording."""
         return self.features.file_index
 
+    @property
+    def counted(self) -> Bools:
+        """`[block]`: something is known of its pass-bys."""
+        return np.asarray(np.isfinite(self.passes).any(axis=(1, 2)))
+
     def sample(self, among: Bools, about: int) -> Ints:
         """Give an even sample of some blocks, audible if any are, with all people's labels."""
         audible = among & self.audible.any(axis=1)

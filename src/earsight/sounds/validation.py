@@ -74,9 +74,7 @@ def validate(
     places, corpus = features.places, features.corpus
     site = training.folds.group * (len(set(places.groups(corpus))) > 1)
     known = np.array([path not in places.unknown for path in corpus.paths])
-    random = None
-    if features.watched:
-        random = features.watched.windows(features.video.windows) & ~features.picked
+    random = features.seen & ~features.picked if features.watched else None
     found = validate_scores(
         training.held_out, human, features.video, site, known, places.claim(corpus), random
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -14,7 +15,7 @@ from earsight.base.splits import make_folds
 from earsight.corpus.classes import SoundClasses
 from earsight.corpus.inputs import Corpus
 from earsight.corpus.sites import Places
-from earsight.extract.chunks import Chunk, cut
+from earsight.extract.chunks import Chunk, stretches_of
 from earsight.extract.extraction import Extraction, extract
 from earsight.extract.sources import SourceFile
 from earsight.labels.video import video_labels
@@ -37,33 +38,28 @@ _ROUNDS_COMPARED = 2
 
 @dataclass(frozen=True, eq=False)
 class Watched:
-    """The chunks that were watched, each with its reason, and what was seen in them."""
+    """The stretches that were watched, each with its reason, and what was seen in them."""
 
     reasons: Mapping[Chunk, str]
     tracks: Tracks
     extraction: Extraction
     record: Watching
 
-    def windows(self, windows: Windows, *, picked: bool = False) -> Bools:
-        """Mark the windows that were watched, or those outside the random share."""
-        marked, file = np.zeros(len(windows), bool), {p: at for at, p in enumerate(windows.files)}
-        for chunk, reason in self.reasons.items():
-            if chunk.source.recording.path in file and not (picked and reason == RANDOM):
-                marked[rows_of(chunk, file[chunk.source.recording.path], windows)] = True
-        return marked
-
+    @cached_property
     def table(self) -> Events:
-        """List the chunks, with their reasons as labels."""
+        """The stretches, with their reasons as labels."""
         return Events.of(
             (one.source.recording.path, one.start_seconds, one.start_seconds + _length(one), reason)
             for one, reason in self.reasons.items()
         )
 
 
-def rows_of(chunk: Chunk, file: int, windows: Windows) -> slice:
-    """Give the windows of a chunk, whose recording is `file` among theirs."""
+def rows_of(stretch: Chunk, file: int, windows: Windows) -> slice:
+    """Give the windows of a stretch, whose recording is `file` among theirs."""
     rows = windows.rows_of(file)
-    span = np.searchsorted(windows.start_seconds[rows], [chunk.start_seconds, chunk.end_seconds])
+    span = np.searchsorted(
+        windows.start_seconds[rows], [stretch.start_seconds, stretch.end_seconds]
+    )
     return slice(*(rows.start + span))
 
 
@@ -90,21 +86,21 @@ def watch_in_rounds(
     """Watch part of a corpus, given its band statistics. People's labels have no say in which."""
     settings, extractors = recipe.watch, [*tracker.extractors, *front_ends.extractors[1:]]
     sources = sorted(_filmed(corpus), key=lambda source: source.fingerprint)
-    chunks = [chunk for source in sources for chunk in cut(source)]
-    length, order = np.array([*map(_length, chunks)]), random_order(chunks, seed)
-    site, fold = _sites_and_folds(corpus, places, chunks, seed)
+    stretches = [stretch for source in sources for stretch in stretches_of(source)]
+    length, order = np.array([*map(_length, stretches)]), random_order(stretches, seed)
+    site, fold = _sites_and_folds(corpus, places, stretches, seed)
     # One thread, so that no sum, and so no choice, depends on the number of cores.
     with seeded(seed, threads=1):
-        listened = Listened.of(heard, front_ends.extractors[0], chunks)
+        listened = Listened.of(heard, front_ends.extractors[0], stretches)
         picker = Picker(listened, site)
     usable = np.add.reduceat(listened.audible, listened.first_second) > 0
-    reason, round_of = np.full(len(chunks), "", object), np.full(len(chunks), -1)
+    reason, round_of = np.full(len(stretches), "", object), np.full(len(stretches), -1)
     first = settings.first_round_minutes * 60 * (length.sum() / HOUR) ** 0.5
     extraction, sizes = Extraction(corpus.sources, (), workspace.cache), []
     labels = scores = np.empty((0, len(classes)), np.float32)
 
     def draw(seconds: float) -> None:
-        # A chunk that was picked earlier joins too, or the share would lack the likes of it.
+        # A stretch that was picked earlier joins too, or the share would lack the likes of it.
         drawn = order[usable[order]]
         reason[drawn[np.cumsum(length[drawn]) - length[drawn] < seconds]] = RANDOM
 
@@ -120,12 +116,12 @@ def watch_in_rounds(
                         break
         round_of[(reason != "") & (round_of < 0)] = number
 
-        chosen = frozenset(chunks[at] for at in np.flatnonzero(reason != ""))
+        chosen = frozenset(stretches[at] for at in np.flatnonzero(reason != ""))
         lost = tuple(one for one in extraction.skipped if not one.partly_read)
         extraction = extract(extraction.sources, extractors, workspace, chosen)
         extraction = replace(extraction, skipped=lost + extraction.skipped)
         kept = set(extraction.sources)
-        usable &= [chunk.source in kept for chunk in chunks]
+        usable &= [stretch.source in kept for stretch in stretches]
         reason[~usable] = ""
         tracks = tracker.tracks(extraction)
         labels = _labels(tracks, listened, reason != "", classes, recipe)
@@ -153,44 +149,44 @@ def watch_in_rounds(
             for size, row in zip(sizes, probe.curve, strict=True)
         ),
     )
-    return Watched({chunks[at]: reason[at] for at in watched}, tracks, extraction, record)
+    return Watched({stretches[at]: reason[at] for at in watched}, tracks, extraction, record)
 
 
 def _filmed(corpus: Corpus) -> list[SourceFile]:
     return [source for source in corpus.sources if source.recording.picture_size]
 
 
-def _length(chunk: Chunk) -> float:
-    return min(chunk.seconds, chunk.source.recording.duration_seconds - chunk.start_seconds)
+def _length(stretch: Chunk) -> float:
+    return min(stretch.seconds, stretch.source.recording.duration_seconds - stretch.start_seconds)
 
 
 def _sites_and_folds(
-    corpus: Corpus, places: Places, chunks: Sequence[Chunk], seed: int
+    corpus: Corpus, places: Places, stretches: Sequence[Chunk], seed: int
 ) -> tuple[Ints, Ints]:
-    """Give each chunk's site, and its fold for the probe. One recording is cut into periods."""
+    """Give each stretch's site, and its fold for the probe. One recording is cut into periods."""
     fingerprints, file = [one.fingerprint for one in corpus.sources], corpus.paths
     index = {path: at for at, path in enumerate(file)}
-    rows = [index[chunk.source.recording.path] for chunk in chunks]
+    rows = [index[stretch.source.recording.path] for stretch in stretches]
     groups = places.held_out_together(corpus)
     folds = make_folds(groups, fingerprints, count=_FOLDS, seed=seed, together=corpus.together)
     fold = folds.fold[rows]
     if len(np.unique(fold)) == 1:
-        fold = np.arange(len(chunks)) * _FOLDS // len(chunks)
+        fold = np.arange(len(stretches)) * _FOLDS // len(stretches)
     return np.unique(places.groups(corpus), return_inverse=True)[1][rows], fold
 
 
 def _labels(
     tracks: Tracks, listened: Listened, watched: Bools, classes: SoundClasses, recipe: SoundsRecipe
 ) -> Floats:
-    """Give the video labels of `listened`'s seconds, with NaN outside the `watched` chunks."""
+    """Give the video labels of `listened`'s seconds, with NaN outside the `watched` stretches."""
     labels = np.full((len(listened.audible), len(classes)), np.nan, np.float32)
-    chunks = [listened.chunks[at] for at in np.flatnonzero(watched).tolist()]
-    file = {source: at for at, source in enumerate(dict.fromkeys(one.source for one in chunks))}
-    if chunks:
+    stretches = [listened.stretches[at] for at in np.flatnonzero(watched).tolist()]
+    file = {source: at for at, source in enumerate(dict.fromkeys(one.source for one in stretches))}
+    if stretches:
         by_second = recipe.model_copy(update={"window_seconds": 1})
         video = video_labels(tracks, list(file), classes, by_second)
-    for chunk, first in zip(chunks, listened.first_second[watched].tolist(), strict=True):
-        own = video.values[rows_of(chunk, file[chunk.source], video.windows)]
+    for stretch, first in zip(stretches, listened.first_second[watched].tolist(), strict=True):
+        own = video.values[rows_of(stretch, file[stretch.source], video.windows)]
         labels[first : first + len(own)] = own
     return labels
 

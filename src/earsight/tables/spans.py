@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from earsight.base.arrays import Array, Floats, Ints
+from earsight.base.arrays import Array, Bools, Floats, Ints
 from earsight.base.errors import EarsightError
+from earsight.tables.events import Events
 from earsight.tables.limits import MAX_OVERLAPS
 from earsight.tables.scores import Windows
 
@@ -31,6 +32,15 @@ def overlaps(windows: Windows, file_index: Ints, start: Floats, end: Floats) -> 
     # A short window inside a longer one can lie in the range and still miss the span.
     shared = window_end[window] > start[span]
     return span[shared], window[shared]
+
+
+def covered(windows: Windows, spans: Events) -> Bools:
+    """Mark the windows that any of `spans` touches. Those of other files touch none."""
+    files, marked = set(windows.files), np.zeros(len(windows), bool)
+    spans = spans.take(np.array([one in files for one in spans.files], bool)[spans.file_index])
+    file = spans.files_in(windows.files)
+    marked[overlaps(windows, file, spans.start_seconds, spans.end_seconds)[1]] = True
+    return marked
 
 
 def _rounded(seconds: Floats) -> Floats:

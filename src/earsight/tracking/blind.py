@@ -3,7 +3,7 @@
 import numpy as np
 
 from earsight.base.arrays import Bools
-from earsight.extract.chunks import CHUNK_SECONDS
+from earsight.extract.chunks import STRETCH_SECONDS
 from earsight.extract.detections import Detections
 
 _LEAST_CONTRAST = 0.06
@@ -52,7 +52,7 @@ def _frozen(detections: Detections, moving: Bools) -> Bools:
     sure = detections.frame_index[detections.first_of_object & (detections.score >= 0.5)]
     objects = np.bincount(sure, minlength=len(still))
     # Frames on either side of a part that was not watched are no neighbours.
-    stretch = np.cumsum(np.diff(detections.frame_seconds, prepend=0) > CHUNK_SECONDS)
+    stretch = np.cumsum(np.diff(detections.frame_seconds, prepend=0) > STRETCH_SECONDS)
     for first, stop in np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2):
         around = np.r_[max(0, first - 2) : first, stop : min(stop + 2, len(still))]
         around = around[

@@ -10,7 +10,7 @@ from earsight.base.progress import note, track
 from earsight.corpus.classes import SoundClasses, all_objects, check_objects
 from earsight.corpus.inputs import Corpus
 from earsight.corpus.sites import Places
-from earsight.extract.chunks import Extractor, cut
+from earsight.extract.chunks import Extractor
 from earsight.extract.extraction import Extraction
 from earsight.extract.level import LevelMeter
 from earsight.extract.objects import ObjectExtractor, is_portrait
@@ -48,7 +48,7 @@ class Tracker:
         settings, found = self.settings, {}
         sites: dict[str, list[SourceFile]] = defaultdict(list)
         for source in track(extraction.sources, "Tracking"):
-            if not any(map(extraction.has, cut(source))):
+            if not any(map(extraction.has, extraction.parts(source))):
                 continue
             path = source.recording.path
             masks = settings.masks_of(self.site[path])

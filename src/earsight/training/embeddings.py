@@ -14,7 +14,7 @@ from earsight.base.arrays import Array, Bools, Ints
 from earsight.base.atomic import writing
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.progress import track
-from earsight.extract.chunks import Chunk, cut
+from earsight.extract.chunks import Chunk
 from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder
 from earsight.extract.extraction import Extraction
 from earsight.extract.sources import SourceFile
@@ -81,14 +81,14 @@ def gather(
     """Copy embeddings from the cache to a nameless file beside it.
 
     A recording that lacks what the embedder reads gets zeros, none of them known, and so does a
-    chunk that was not extracted.
+    stretch that was not extracted.
     """
     known, silent, counts = [], [], np.zeros(len(sources), int)
     with writing(extraction.cache):
         values = _BlockFile(extraction.cache, embedder.network.info.output_shape[-1])
         for index, source in enumerate(track(sources, "Reading embeddings")):
             has = embedder.requests(source.recording)
-            for one in cut(source):
+            for one in extraction.parts(source):
                 read = has and extraction.has(one)
                 chunk = extraction.read(embedder, one) if read else _blank(embedder, one)
                 values.append(chunk["embedding"])
