@@ -118,7 +118,7 @@ def main(table, overrides):
     found, errors, changes = defaultdict(list), [], np.zeros(2, int)
     for seed in SEEDS:
         task = make_task(corpus, Places({}, {}), recipe, seed)
-        fitted, steps = train_frozen(features, task, recipe.head, seed)
+        fitted, steps = train_frozen(features, task, recipe, seed)
         label, rng = task.label_by_block(features.file_index), np.random.default_rng(seed)
         results = defaultdict(list)
         for name, scores in steps.items():

@@ -24,7 +24,7 @@ def evidence_after(counts, test, *overrides):
     label, test = (np.tile(np.c_[one], 10) for one in (np.repeat(range(3), counts), test))
     train = embed(label, rng), np.arange(len(label)), label >= 0, label
     head = heads.fit_scene_head("sound", *train, embed(3 + 0 * label[:5], rng), 3, settings.head, 0)
-    return head.evidence(embed(test, rng), np.arange(len(test)))
+    return heads.evidence_of(head, embed(test, rng), np.arange(len(test)), 3)
 
 
 @pytest.mark.parametrize("overrides", [(), ("head.prior=0",), ("head.hidden=[8]",)])

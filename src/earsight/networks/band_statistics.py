@@ -11,6 +11,8 @@ from earsight.networks.contracts import SoundEncoder
 
 BANDS = 48
 FRAMES_PER_SECOND = 5
+PACKED_SIZE = FRAMES_PER_SECOND * 3 * BANDS
+"""The values that `BandStatistics` gives for a second."""
 _BIN_HERTZ, _BINS = 31.25, 256
 _SPECTRA = 13
 """In each frame. Each is 32 ms long, and none reaches into another frame."""
@@ -72,7 +74,7 @@ class BandStatistics(SoundEncoder):
         heard = mean.mean(dim=1, keepdim=True) > _FAINTEST
         # The fourth root keeps the whole range of levels within float16.
         packed = (statistics * heard).sqrt().sqrt()
-        return packed.reshape(waveform.shape[0], -1, FRAMES_PER_SECOND * 3 * BANDS)
+        return packed.reshape(waveform.shape[0], -1, PACKED_SIZE)
 
 
 def unpack(packed: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ def prepare(settings: AnyNetworkSettings, workspace: Workspace) -> Network:
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "lock"):
                 stored = _read_description(folder) or convert()
-    on_cuda = workspace.device == "cuda" and not _is_onnx(settings)
+    on_cuda = workspace.device == "cuda" and not settings.is_onnx
     module = partial(_module, settings, workspace.cache, stored.revision)
     return Network(
         stored.graph_digest,
@@ -61,10 +61,6 @@ def _precision(settings: AnyNetworkSettings) -> Precision:
         raise EarsightError("a sound encoder cannot run in int8; its precision is fp32 or bf16")
     measured = settings.precision == "auto" and settings.model.partition("@")[0] in _AS_GOOD_IN_INT8
     return "int8" if measured else settings.precision
-
-
-def _is_onnx(settings: AnyNetworkSettings) -> bool:
-    return settings.model.lower().endswith(".onnx")
 
 
 def _shape(settings: AnyNetworkSettings) -> object:
@@ -92,12 +88,12 @@ def _convert(settings: AnyNetworkSettings, cache: Path, folder: Path) -> _Descri
     facts: dict[str, object]
     path = Path(settings.model).expanduser()
     with progress("Converting", None):
-        if isinstance(settings, DetectorSettings) and _is_onnx(settings):
+        if isinstance(settings, DetectorSettings) and settings.is_onnx:
             from earsight.networks.yolo import wrap_yolo
 
             model, classes = wrap_yolo(path, settings.width, settings.height)
             facts = {"revision": file_digest(path), "classes": classes, "overlapping_boxes": True}
-        elif isinstance(settings, SoundEncoderSettings) and _is_onnx(settings):
+        elif isinstance(settings, SoundEncoderSettings) and settings.is_onnx:
             from earsight.networks.onnx_encoder import wrap_encoder
 
             model, rate = wrap_encoder(path, settings)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from earsight.base.errors import EarsightError
@@ -9,7 +10,11 @@ from earsight.networks.band_statistics import BandStatistics
 from earsight.networks.contracts import SoundEncoder
 from earsight.networks.onnx_encoder import FAINTEST, LEVEL
 from earsight.networks.published import SOUND_ENCODERS
-from earsight.recipes.networks import BAND_STATISTICS, SoundEncoderSettings
+from earsight.recipes.networks import (
+    BAND_STATISTICS,
+    EncoderWithBandsSettings,
+    SoundEncoderSettings,
+)
 
 
 class InContext(SoundEncoder):
@@ -30,16 +35,30 @@ class InContext(SoundEncoder):
         return embeddings.reshape(waveform.shape[0], -1, embeddings.shape[-1])
 
 
+class WithBands(SoundEncoder):
+    """Follows each second's embedding with its band statistics."""
+
+    def __init__(self, encoder: SoundEncoder) -> None:
+        super().__init__()
+        self.encoder, self.bands = encoder, BandStatistics(encoder.sample_rate)
+        self.sample_rate, self.revision = encoder.sample_rate, encoder.revision
+
+    def forward(self, waveform: Tensor) -> Tensor:
+        return torch.cat([self.encoder(waveform), self.bands(waveform)], dim=2)
+
+
 def load_sound_encoder(settings: SoundEncoderSettings, downloads: Path) -> SoundEncoder:
     """Load a sound encoder by built-in name, hub name or folder."""
     if settings.model == BAND_STATISTICS:
         return BandStatistics(settings.sample_rate or 16_000)
-    if settings.model.lower().endswith(".onnx"):
+    if settings.is_onnx:
         raise EarsightError(f"{settings.model} is an ONNX file, which cannot be fine-tuned")
     if settings.sample_rate or settings.output:
         raise EarsightError(f"{settings.model} is no ONNX file, so takes no sample_rate or output")
     if settings.model in SOUND_ENCODERS:
-        return InContext(SOUND_ENCODERS[settings.model](settings, downloads), settings)
-    from earsight.networks.audio_transformers import load_audio_transformer
+        encoder = InContext(SOUND_ENCODERS[settings.model](settings, downloads), settings)
+    else:
+        from earsight.networks.audio_transformers import load_audio_transformer
 
-    return InContext(load_audio_transformer(settings), settings)
+        encoder = InContext(load_audio_transformer(settings), settings)
+    return WithBands(encoder) if isinstance(settings, EncoderWithBandsSettings) else encoder

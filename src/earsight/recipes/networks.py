@@ -19,6 +19,11 @@ class NetworkSettings(Settings):
     """A checkpoint file, for a built-in network whose weights are not on the hub."""
     precision: Precision = "auto"
 
+    @property
+    def is_onnx(self) -> bool:
+        """The model is a user's own graph, with no PyTorch definition."""
+        return self.model.lower().endswith(".onnx")
+
 
 class DetectorSettings(NetworkSettings):
     """An object detector, and the frames that it sees."""
@@ -60,6 +65,10 @@ class ShortSoundEncoderSettings(SoundEncoderSettings):
     """An encoder whose graph takes one second and not a block, so a short clip costs its length."""
 
     context_seconds: Literal[1, 10] = 1
+
+
+class EncoderWithBandsSettings(SoundEncoderSettings):
+    """An encoder whose graph gives the band statistics too, after each second's embedding."""
 
 
 class ImageEncoderSettings(FrameSettings, NetworkSettings):

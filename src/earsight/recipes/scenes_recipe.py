@@ -21,6 +21,14 @@ class ValidationSettings(Settings):
     hold_out: tuple[PositiveInt, ...]
 
 
+class SceneNetworkSettings(Settings):
+    """The compact network, which hears each second beside the sound's head."""
+
+    share: Share
+    width: Width
+    steps: PositiveInt
+
+
 class ScratchSettings(Settings):
     """A sound network that is trained from scratch."""
 
@@ -87,6 +95,7 @@ class ScenesRecipe(Settings):
     sound_encoder: SoundEncoderSettings
     image_encoder: ImageEncoderSettings
     head: HeadSettings
+    network: SceneNetworkSettings
     scratch: ScratchSettings
     fusion: FusionSettings
     augmentation: AugmentationSettings
@@ -105,6 +114,11 @@ class ScenesRecipe(Settings):
             part = "the segment model" if self.segments.enabled else self.sound_encoder.model
             raise ValueError(f'{part} needs method = "end-to-end", as in the avsc recipes')
         return self
+
+    @property
+    def has_network(self) -> bool:
+        """The frozen method also trains the compact network."""
+        return self.network.share > 0 and not self.sound_encoder.is_onnx
 
     def each_second_alone(self) -> "ScenesRecipe":
         """Give this recipe without anything that lets one second inform another."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from torch import nn
 
 from earsight.base.arrays import Bools, Floats, Ints
 from earsight.base.clock import BLOCK_SECONDS
@@ -13,13 +14,15 @@ from earsight.base.progress import track
 from earsight.corpus.duplicates import extract_for_training
 from earsight.corpus.inputs import Corpus
 from earsight.extract.embeddings import ImageEmbedder, SoundEmbedder, frame_request
+from earsight.networks.band_statistics import PACKED_SIZE
 from earsight.networks.prepared import prepare
+from earsight.recipes.networks import EncoderWithBandsSettings
 from earsight.recipes.scenes_recipe import ScenesRecipe
-from earsight.recipes.training import HeadSettings
 from earsight.runtime.workspace import Workspace
+from earsight.scenes.compact import WithNetwork, WithoutBands, fit_networks
 from earsight.scenes.fusion import MODALITIES, Fusion
 from earsight.scenes.fusion_fit import EXCERPT_SECONDS, TrainingClip, ValidationFold, fit_fusion
-from earsight.scenes.heads import SceneHead, fit_scene_head, log_frequencies
+from earsight.scenes.heads import evidence_of, fit_scene_head, log_frequencies
 from earsight.scenes.labels import SceneTask
 from earsight.scenes.spoiled import Embedder, SpoiledBlocks, embed_spoiled
 from earsight.scenes.steps import FUSED, ONLY, PICTURE, SMOOTHED, SOUND
@@ -29,7 +32,7 @@ from earsight.training.embeddings import Embeddings, gather
 _VALIDATION_BLOCKS = 400
 """Plenty for a dozen weights."""
 
-Heads = Mapping[str, SceneHead]
+Heads = Mapping[str, nn.Module]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +51,10 @@ class SceneFeatures:
         recordings = [source.recording for source in corpus.sources]
         embedders: dict[str, Embedder] = {}
         if any(recording.sound_path for recording in recordings):
-            embedders["sound"] = SoundEmbedder(prepare(recipe.sound_encoder, workspace))
+            encoder = recipe.sound_encoder
+            if recipe.has_network:
+                encoder = EncoderWithBandsSettings(**encoder.model_dump())
+            embedders["sound"] = SoundEmbedder(prepare(encoder, workspace))
         if any(recording.picture_size for recording in recordings):
             network = prepare(recipe.image_encoder, workspace)
             embedders["picture"] = ImageEmbedder(network, frame_request(recipe.image_encoder))
@@ -71,14 +77,14 @@ class SceneFeatures:
         known, silent = np.zeros((2, *shape), bool)
         for name, head in heads.items():
             own, at = self.clean[name], MODALITIES.index(name)
-            evidence[:, :, at] = head.evidence(own.values, blocks)
+            evidence[:, :, at] = evidence_of(head, own.values, blocks, classes)
             known[..., at], silent[..., at] = own.known[blocks], own.silent[blocks]
         known, silent = (known & ~silent).reshape(-1, 2), (known & silent)[..., 0].ravel()
         return evidence.reshape(-1, 2, classes + 1), known, silent
 
 
 def train_frozen(
-    features: SceneFeatures, task: SceneTask, settings: HeadSettings, seed: int
+    features: SceneFeatures, task: SceneTask, recipe: ScenesRecipe, seed: int
 ) -> tuple[dict[int | None, tuple[Heads, Fusion]], dict[str, Floats]]:
     """Train without each test fold in turn, and without `task.kept_out`.
 
@@ -87,24 +93,34 @@ def train_frozen(
         `[block, second, class]`, with NaN outside the test folds.
     """
     file, classes = features.file_index, len(task.classes.names)
-    label, smooth = task.label_by_block(file), settings.context
+    label, smooth = task.label_by_block(file), recipe.head.context
+
+    known_label = {
+        name: np.where(own.known & ~own.silent, label, -1) for name, own in features.clean.items()
+    }
+
+    def fit_head(name: str, blocks: Ints) -> nn.Module:
+        own, spoiled = features.clean[name], features.spoiled[name].within(blocks)
+        known = own.known[blocks] & ~own.silent[blocks]
+        rows, values = known.any(axis=1), own.values
+        if network := networks.get(blocks.tobytes()) if name == "sound" else None:
+            values, spoiled = WithoutBands(values), spoiled[..., :-PACKED_SIZE]
+        labels = blocks[rows], known[rows], label[blocks[rows]]
+        head = fit_scene_head(name, values, *labels, spoiled, classes, recipe.head, seed)
+        return WithNetwork(head, network, recipe.network.share) if network else head
 
     def fit_heads(blocks: Ints) -> Heads:
-        heads = {}
-        for name, own in features.clean.items():
-            known = own.known[blocks] & ~own.silent[blocks]
-            if (known & (label[blocks] >= 0)).any():
-                rows, spoiled = known.any(axis=1), features.spoiled[name].within(blocks)
-                labels = blocks[rows], known[rows], label[blocks[rows]]
-                heads[name] = fit_scene_head(
-                    name, own.values, *labels, spoiled, classes, settings, seed
-                )
-        return heads
+        taught = (name for name, own in known_label.items() if (own[blocks] >= 0).any())
+        return {name: fit_head(name, blocks) for name in taught}
 
     models = CrossValidation(task.folds, file, fit_heads)
+    folds, networks = dict.fromkeys([*task.test_folds, task.kept_out]), {}
+    if recipe.has_network and "sound" in features.clean:
+        sound = features.clean["sound"].values, known_label["sound"]
+        networks = fit_networks(*sound, models.training_sets(folds), classes, recipe.network, seed)
     steps: dict[str, Floats] = defaultdict(lambda: np.full((*label.shape, classes), np.nan, "f"))
     fitted = {}
-    for fold in track(dict.fromkeys([*task.test_folds, task.kept_out]), "Fitting heads"):
+    for fold in track(folds, "Fitting heads"):
         train, test = models.split(fold)
         validation = [
             _validation_fold(features, heads, blocks, train, label, classes)
@@ -153,7 +169,7 @@ def _validation_fold(
     spoiled = np.full((max(sizes), BLOCK_SECONDS, len(MODALITIES), classes + 1), np.nan, "f")
     for name, head in heads.items():
         values = features.spoiled[name].within(blocks)
-        spoiled[: len(values), :, MODALITIES.index(name)] = head.evidence(
-            values, np.arange(len(values))
+        spoiled[: len(values), :, MODALITIES.index(name)] = evidence_of(
+            head, values, np.arange(len(values)), classes
         )
     return ValidationFold(excerpts, spoiled.reshape(-1, *spoiled.shape[2:]))

@@ -55,16 +55,17 @@ class RidgeHead(nn.Module):
 class SceneHead(nn.Module):
     """`[block, second, dimension]` to `[block, second, class + 1]`, as `Fusion` takes it."""
 
-    def __init__(self, scenes: nn.Module, usable: nn.Module, classes: int) -> None:
+    def __init__(self, scenes: nn.Module, usable: nn.Module) -> None:
         super().__init__()
-        self.scenes, self.usable, self.classes = scenes, usable, classes
+        self.scenes, self.usable = scenes, usable
 
     def forward(self, embeddings: Tensor) -> Tensor:
         return torch.cat([self.scenes(embeddings), self.usable(embeddings).diff()], dim=2)
 
-    def evidence(self, embeddings: Blocks, blocks: Ints) -> Floats:
-        """Run on some blocks, reading a few at a time."""
-        return run_in_batches(self, embeddings, blocks, (BLOCK_SECONDS, self.classes + 1))
+
+def evidence_of(head: nn.Module, embeddings: Blocks, blocks: Ints, classes: int) -> Floats:
+    """Run a head on some blocks, reading a few at a time."""
+    return run_in_batches(head, embeddings, blocks, (BLOCK_SECONDS, classes + 1))
 
 
 def fit_scene_head(
@@ -91,7 +92,7 @@ def fit_scene_head(
     clean = embeddings[blocks[some]][known[some]]
     both = np.concatenate([clean, *spoiled], dtype=np.float32)
     usable = (np.arange(len(both)) < len(clean)).astype(int)
-    return SceneHead(scenes, RidgeHead(both, usable, 2, _USABLE_PENALTY), classes)
+    return SceneHead(scenes, RidgeHead(both, usable, 2, _USABLE_PENALTY))
 
 
 def log_frequencies(label: Ints, classes: int) -> Floats:

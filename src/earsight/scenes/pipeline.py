@@ -63,7 +63,7 @@ def learn_frozen(
     """Fit heads on the embeddings of whichever modalities the recordings have."""
     corpus, features = SceneFeatures.extract(corpus, recipe, workspace)
     task = task_of(corpus)
-    fitted, steps = train_frozen(features, task, recipe.head, seed)
+    fitted, steps = train_frozen(features, task, recipe, seed)
     heads, fusion = fitted[task.kept_out]
     if not heads:
         raise EarsightError("the training recordings have no picture, and only silence")

@@ -1,6 +1,6 @@
 """Nested cross-validation of any model that can be fitted on some rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -44,7 +44,16 @@ class CrossValidation(Generic[Model]):
 
         A single row cannot be split, and yields nothing.
         """
+        return ((self.model(train), unseen) for train, unseen in self._inner_splits(rows))
+
+    def training_sets(self, folds: Iterable[int | None]) -> list[Ints]:
+        """List the rows of every model that testing and validating these folds will fit."""
+        outer = [self.split(fold)[0] for fold in folds]
+        inner = [train for rows in outer for train, _ in self._inner_splits(rows)]
+        return list({rows.tobytes(): rows for rows in outer + inner}.values())
+
+    def _inner_splits(self, rows: Ints) -> Iterator[tuple[Ints, Ints]]:
         file = self.file_index[rows]
         inner = inner_folds(self.folds.fold[file], self.folds.group[file])
         for fold in np.unique(inner) if len(rows) > 1 else ():
-            yield self.model(rows[inner != fold]), rows[inner == fold]
+            yield rows[inner != fold], rows[inner == fold]
