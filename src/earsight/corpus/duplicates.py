@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft
-from scipy.ndimage import maximum_filter
 
 from earsight.base.arrays import Floats, Ints
 from earsight.base.progress import note
@@ -28,6 +28,8 @@ _WINDOW, _HOP = 2048, 500
 _FRAMES_PER_SECOND = _REQUEST.sample_rate // _HOP
 _BINS = slice(16, 448)
 """125 to 3,500 Hz, which every codec keeps."""
+_AROUND = np.ones((9, 31), np.uint8)
+"""A peak is the highest of these frames and bins."""
 _PEAKS_PER_SECOND = 8
 _FAN_OUT = 5
 _NEIGHBOURS = tuple(combinations(range(1, _FAN_OUT + 1), 2))
@@ -80,7 +82,7 @@ def spectral_peaks(samples: Floats) -> Ints:
     frames = sliding_window_view(samples, _WINDOW)[::_HOP] * np.hanning(_WINDOW).astype(np.float32)
     level = np.log(np.abs(rfft(frames)[:, _BINS]) + 1e-5)
     level -= level.mean(axis=0)  # Hum, and the microphone's response, are in every frame.
-    frame, band = np.nonzero((level == maximum_filter(level, (9, 31))) & (level > 1e-3))
+    frame, band = np.nonzero((level == cv2.dilate(level, _AROUND)) & (level > 1e-3))
     count = len(samples) * _PEAKS_PER_SECOND // _REQUEST.sample_rate
     kept = np.sort(np.argsort(-level[frame, band], kind="stable")[:count])
     return np.stack([frame[kept], band[kept]], axis=1)
