@@ -3,8 +3,8 @@
     python benchmarks/labels.py DATA [PART...]
 
 DATA holds `urbansas/` (video/, events.csv, sites.csv, boxes.csv, audio_annotations.csv),
-`road-video/` (sites.csv), `av-scenes/` and `esc10/` (labels.csv). `teaching` and `keyframes` need
-`ffmpeg`.
+`road-video/` (sites.csv), `av-scenes/` and `esc10/` (labels.csv). `teaching`, `keyframes` and
+`cheaper` need `ffmpeg`.
 """
 
 import argparse
@@ -28,6 +28,11 @@ from earsight.tables.read import read_events
 
 SEEDS = range(3)
 CLASSES = ("bus", "car", "motorcycle", "truck")
+CHEAPER = {
+    "384x224": ("detector.width=384", "detector.height=224"),
+    "a frame in 2 s": ("detector.frames_per_second=0.5",),
+}
+_FIGURES = ("car AP", "car F", "pass-bys", "error a clip", "small boxes", "large boxes")
 
 
 def listing(folder: Path, name: str) -> pd.DataFrame:
@@ -102,33 +107,53 @@ def _box_recall(folder: Path, tracks: earsight.Tracks) -> list[float]:
     return [float(hit[~large].mean()), float(hit[large].mean())]
 
 
-def keyframes(data: Path) -> TextTable:
-    """Labels of the clips as they are, and encoded as a camera would, with frequent keyframes."""
-    folder, rows = data / "urbansas", []
+def _camera_copies(folder: Path, scratch: Path) -> dict[str, Path]:
+    """Give Urbansas as it is, and encoded as a camera would, with frequent keyframes."""
     encodings = {"every 2 s": (0, 2), "every 2 s from 0.5 s": (0.5, 2), "every second": (0, 1)}
+    copies = {"as published": folder}
+    for name, (first, every) in encodings.items():
+        copy = copies[name] = scratch / name
+        (copy / "video").mkdir(parents=True)
+        for table in ("events.csv", "sites.csv"):
+            shutil.copyfile(folder / table, copy / table)
+        keys = ["-force_key_frames", f"expr:gte(t,{first}+n_forced*{every})"]
+        coding = ["-vf", "scale=640:360", "-preset", "superfast", "-crf", "20", "-c:a", "copy"]
+        for file in read_events(folder / "events.csv").files:
+            options = [*keys, *coding, "-bf", "0", "-sc_threshold", "0", "-threads", "1"]
+            line = ["ffmpeg", "-v", "error", "-i", file, *options, copy / "video" / file.name]
+            subprocess.run(line, check=True)
+    return copies
+
+
+def _label_figures(folder: Path, copy: Path, *overrides: str) -> tuple[float, ...]:
+    """Give the `_FIGURES` of a copy of the annotated clips."""
+    found = earsight.label(copy / "events.csv", sites=copy / "sites.csv", set=overrides)
+    result = evaluate_sounds(found.scores, read_events(copy / "events.csv"))
+    car = result.per_second.per_class["car"]
+    _, true, counted = _pass_counts(folder, found.passes)
+    passing = int(counted.sum()), float(np.abs(counted - true).mean())
+    return car.average_precision, car.f, *passing, *_box_recall(folder, found.tracks)
+
+
+def keyframes(data: Path) -> TextTable:
+    """Labels of the clips in each encoding."""
+    folder = data / "urbansas"
     with tempfile.TemporaryDirectory() as scratch:
-        copies = {"as published": folder}
-        for name, (first, every) in encodings.items():
-            copy = copies[name] = Path(scratch, name)
-            (copy / "video").mkdir(parents=True)
-            for table in ("events.csv", "sites.csv"):
-                shutil.copyfile(folder / table, copy / table)
-            keys = ["-force_key_frames", f"expr:gte(t,{first}+n_forced*{every})"]
-            coding = ["-vf", "scale=640:360", "-preset", "superfast", "-crf", "20", "-c:a", "copy"]
-            for file in read_events(folder / "events.csv").files:
-                options = [*keys, *coding, "-bf", "0", "-sc_threshold", "0", "-threads", "1"]
-                line = ["ffmpeg", "-v", "error", "-i", file, *options, copy / "video" / file.name]
-                subprocess.run(line, check=True)
-        for name, own in copies.items():
-            found = earsight.label(own / "events.csv", sites=own / "sites.csv")
-            result = evaluate_sounds(found.scores, read_events(own / "events.csv"))
-            car = result.per_second.per_class["car"]
-            _, true, counted = _pass_counts(folder, found.passes)
-            passing = int(counted.sum()), float(np.abs(counted - true).mean())
-            recall = _box_recall(folder, found.tracks)
-            rows.append((name, car.average_precision, car.f, *passing, *recall))
-    columns = ("car AP", "car F", "pass-bys", "error a clip", "small boxes", "large boxes")
-    return TextTable("Labels by encoding", ("keyframes", *columns), rows)
+        copies = _camera_copies(folder, Path(scratch))
+        rows = [(name, *_label_figures(folder, own)) for name, own in copies.items()]
+    return TextTable("Labels by encoding", ("keyframes", *_FIGURES), rows)
+
+
+def cheaper(data: Path) -> TextTable:
+    """Labels with less work for the detector, as means over the encodings."""
+    folder, rows = data / "urbansas", []
+    with tempfile.TemporaryDirectory() as scratch:
+        copies = _camera_copies(folder, Path(scratch)).values()
+        for name, overrides in {"default": (), **CHEAPER}.items():
+            figures = np.array([_label_figures(folder, own, *overrides) for own in copies])
+            spread = f"{figures[:, 0].min():.2f} to {figures[:, 0].max():.2f}"
+            rows.append((name, *figures.mean(axis=0), spread))
+    return TextTable("Labels by setting", ("detector", *_FIGURES, "range of AP"), rows)
 
 
 def road(data: Path) -> TextTable:
@@ -243,7 +268,9 @@ def bark(data: Path) -> TextTable:
     return TextTable("Barks in ESC-10, per clip", ("seed", "AP", "F"), rows)
 
 
-PARTS = {part.__name__: part for part in (urbansas, passes, keyframes, road, teaching, bark)}
+PARTS = {
+    part.__name__: part for part in (urbansas, passes, keyframes, cheaper, road, teaching, bark)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
