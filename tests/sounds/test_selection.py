@@ -106,6 +106,7 @@ def test_the_curve_is_ridge_regression_on_other_folds_measured_on_the_test():
         ([0.5, 0.7, 0.7, 0.705], [np.nan] * 4, True),
         ([0.5, 0.6, 0.7, 0.7], [np.nan] * 4, False),
         ([0.7, 0.7, 0.7], [0.1, 0.1, 0.2], False),
+        ([0.83, 0.87, 0.89], [0.17, 0.12, 0.1], False),
         ([0.7, 0.7], [0.1, 0.1], False),
         ([np.nan] * 5, [np.nan] * 5, False),
     ],

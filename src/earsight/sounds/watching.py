@@ -192,10 +192,14 @@ def _labels(
 
 
 def has_settled(curve: Floats, least_gain: float) -> bool:
-    """Tell whether the last rounds are measured, and added too little mean AP."""
+    """Tell whether the last rounds are measured, and added too little mean AP.
+
+    Each class weighs as its AP does, or the noise of one that is not learned could hide a gain.
+    """
     if len(curve) <= _ROUNDS_COMPARED or np.isnan(curve[-1]).all():
         return False
-    return bool(np.nanmean(curve[-1] - curve[-1 - _ROUNDS_COMPARED]) < least_gain)
+    gains = curve[-1] - curve[-1 - _ROUNDS_COMPARED]
+    return bool(np.nansum(gains * curve[-1]) < least_gain * np.nansum(curve[-1]))
 
 
 def _measured(classes: SoundClasses, row: Floats) -> dict[str, float]:
