@@ -6,6 +6,7 @@ import torch
 
 from earsight.networks.band_statistics import BandStatistics
 from earsight.recipes.scenes_recipe import SceneNetworkSettings
+from earsight.scenes import compact
 from earsight.scenes.compact import WithNetwork, fit_networks
 
 SETTINGS = SceneNetworkSettings(share=0.4, width=8, steps=200)
@@ -49,6 +50,15 @@ def test_a_network_learns_nothing_from_the_labels_of_another(embeddings):
     )
     np.testing.assert_array_equal(before[0], after[0])
     assert np.abs(before[1] - after[1]).max() > 0.1
+
+
+def test_sets_beyond_one_fit_each_get_their_own_network(embeddings, monkeypatch):
+    monkeypatch.setattr(compact, "_MOST_MEMBERS", 2)
+    sets = [np.flatnonzero(LABEL[:, 0] != left_out) for left_out in range(3)]
+    networks = fit_networks(embeddings, LABEL, sets, 3, SETTINGS, 0)
+    for left_out, own in enumerate(sets):
+        said = evidence(networks[own.tobytes()], embeddings)[..., :3].argmax(axis=2)
+        assert (said[own] == LABEL[own]).all() and (said != left_out).all()
 
 
 def test_a_set_without_labelled_sound_has_no_network(embeddings):

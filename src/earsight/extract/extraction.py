@@ -8,7 +8,14 @@ from pathlib import Path
 from earsight.base.clock import BLOCK_SECONDS
 from earsight.base.errors import EarsightError, Skipped, one_for_each_file
 from earsight.base.progress import progress
-from earsight.extract.chunks import STRETCH_SECONDS, Chunk, Extractor, cut, stretches_of
+from earsight.extract.chunks import (
+    STRETCH_SECONDS,
+    Chunk,
+    ChunkExtractor,
+    Extractor,
+    cut,
+    stretches_of,
+)
 from earsight.extract.cores import share_out
 from earsight.extract.sources import SourceFile
 from earsight.extract.store import Arrays, CacheEntry, join
@@ -110,7 +117,7 @@ def _pieces(chunk: Chunk, extractors: Sequence[Extractor], cache: Path) -> list[
 def _stored(chunk: Chunk, extractor: Extractor, cache: Path) -> CacheEntry:
     """Find results in the cache. A stretch that has no entry may be read from its chunk's."""
     own, whole = chunk.entry(extractor, cache), chunk.whole
-    if whole == chunk or own.path.exists():
+    if whole == chunk or isinstance(extractor, ChunkExtractor) or own.path.exists():
         return own
     first = (chunk.start_seconds - whole.start_seconds) // BLOCK_SECONDS
     blocks = range(first, first + chunk.seconds // BLOCK_SECONDS)

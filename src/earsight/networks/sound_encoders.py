@@ -49,6 +49,11 @@ class WithBands(SoundEncoder):
 
 def load_sound_encoder(settings: SoundEncoderSettings, downloads: Path) -> SoundEncoder:
     """Load a sound encoder by built-in name, hub name or folder."""
+    encoder = _by_name(settings, downloads)
+    return WithBands(encoder) if isinstance(settings, EncoderWithBandsSettings) else encoder
+
+
+def _by_name(settings: SoundEncoderSettings, downloads: Path) -> SoundEncoder:
     if settings.model == BAND_STATISTICS:
         return BandStatistics(settings.sample_rate or 16_000)
     if settings.is_onnx:
@@ -56,9 +61,7 @@ def load_sound_encoder(settings: SoundEncoderSettings, downloads: Path) -> Sound
     if settings.sample_rate or settings.output:
         raise EarsightError(f"{settings.model} is no ONNX file, so takes no sample_rate or output")
     if settings.model in SOUND_ENCODERS:
-        encoder = InContext(SOUND_ENCODERS[settings.model](settings, downloads), settings)
-    else:
-        from earsight.networks.audio_transformers import load_audio_transformer
+        return InContext(SOUND_ENCODERS[settings.model](settings, downloads), settings)
+    from earsight.networks.audio_transformers import load_audio_transformer
 
-        encoder = InContext(load_audio_transformer(settings), settings)
-    return WithBands(encoder) if isinstance(settings, EncoderWithBandsSettings) else encoder
+    return InContext(load_audio_transformer(settings), settings)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from earsight.base.arrays import Array, Ints
+from earsight.base.arrays import Array, Bools, Ints
 from earsight.base.progress import progress
 from earsight.extract.sampling import evenly
 from earsight.networks.band_statistics import FRAMES_PER_SECOND, PACKED_SIZE, unpack
@@ -24,7 +24,8 @@ _DILATIONS = (1, 2)
 _BATCH_SECONDS, _LEARNING_RATE, _LABEL_SMOOTHING = 96, 0.007, 0.1
 _REFERENCE_SECONDS = 800
 """The amount of labelled sound for which a recipe states the steps."""
-_MOST_BLOCKS = 10_000
+_MOST_BLOCKS, _MOST_MEMBERS = 10_000, 32
+"""These bound the memory. Five folds need 16 members; further ones are fitted in turn."""
 
 
 @dataclass(frozen=True)
@@ -80,15 +81,32 @@ def fit_networks(
     labelled = label[blocks] >= 0
     rows = (embeddings[blocks[[at]]][0, own, -PACKED_SIZE:] for at, own in enumerate(labelled))
     bands, target = torch.from_numpy(np.concatenate([*rows])), label[blocks][labelled]
-    block = blocks.repeat(labelled.sum(axis=1))
-    weight = np.stack([np.isin(block, own) for own in sets]).astype(np.float32)
+    block, found = blocks.repeat(labelled.sum(axis=1)), dict[bytes, CompactNetwork]()
+    for first in range(0, len(sets), _MOST_MEMBERS):
+        some = sets[first : first + _MOST_MEMBERS]
+        sees = np.stack([np.isin(block, own) for own in some])
+        network = _fit_members(bands, target, sees, classes, settings, seed)
+        found |= {own.tobytes(): network.select([member]) for member, own in enumerate(some)}
+    return found
+
+
+def _fit_members(
+    bands: Tensor,
+    target: Ints,
+    sees: Bools,
+    classes: int,
+    settings: SceneNetworkSettings,
+    seed: int,
+) -> CompactNetwork:
+    """Fit to each second's packed statistics and class. `sees` is `[member, second]`."""
+    weight = sees.astype(np.float32)
     for own in weight:  # All classes weigh alike, so that the logits hold no prior.
         own *= own.sum() / classes / np.bincount(target, own).clip(min=1)[target]
 
     def loss_of(_: Ints) -> Tensor:
         drawn = torch.randint(len(bands), (_BATCH_SECONDS,)).numpy()
         logits = network(through_microphones(levelled(unpack(bands[drawn]))))[:, :, 0].mT
-        truth = torch.from_numpy(target[drawn]).long().expand(len(weight), -1)
+        truth = torch.from_numpy(target[drawn]).long().expand(len(sees), -1)
         losses = cross_entropy(logits, truth, reduction="none", label_smoothing=_LABEL_SMOOTHING)
         advance(1)
         return (losses * torch.from_numpy(weight[:, drawn])).sum()
@@ -97,7 +115,7 @@ def fit_networks(
     rates = FitSettings(learning_rate=_LEARNING_RATE, schedule="cosine", batch_size=1, epochs=1)
     with seeded(seed, threads=1), progress("Training the network", steps) as advance:
         network = CompactNetwork(
-            len(weight), settings.width, classes, FRAMES_PER_SECOND, dilations=_DILATIONS
+            len(sees), settings.width, classes, FRAMES_PER_SECOND, dilations=_DILATIONS
         )
         fit(network, loss_of, steps, rates, seed)
-    return {own.tobytes(): network.select([member]) for member, own in enumerate(sets)}
+    return network

@@ -12,6 +12,9 @@ from earsight.base.splits import Folds, inner_folds
 
 Model = TypeVar("Model")
 
+_MOST_INNER_FOLDS, _MERGED_FOLDS = 9, 5
+"""With a validation fold for each of many test folds, the models would grow as their square."""
+
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation(Generic[Model]):
@@ -55,5 +58,7 @@ class CrossValidation(Generic[Model]):
     def _inner_splits(self, rows: Ints) -> Iterator[tuple[Ints, Ints]]:
         file = self.file_index[rows]
         inner = inner_folds(self.folds.fold[file], self.folds.group[file])
+        names, rank = np.unique(inner, return_inverse=True)
+        inner = rank % _MERGED_FOLDS if len(names) > _MOST_INNER_FOLDS else rank
         for fold in np.unique(inner) if len(rows) > 1 else ():
             yield rows[inner != fold], rows[inner == fold]
