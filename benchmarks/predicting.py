@@ -29,7 +29,7 @@ RUNS = {
     "with-head": ("sounds", "urbansas/video", "--set", "head.share=0.5"),
     "scenes": ("scenes", "av-scenes/labels.csv"),
 }
-CORPORA = [(10, 1), (100, 1), (1000, 1), (12_000, 1 / 60), (1, 100), (1, 700)]
+CORPORA = [(10, 1), (100, 1), (1000, 1), (10_000, 1), (12_000, 1 / 60), (1, 100), (1, 700)]
 """The number of files, and the hours in each."""
 
 Line = Sequence[str | Path]
