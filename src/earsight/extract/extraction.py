@@ -107,7 +107,8 @@ def extract(
 def _pieces(chunk: Chunk, extractors: Sequence[Extractor], cache: Path) -> list[Chunk]:
     """Give a chunk whole or, to go on from an extractor's work on some of them, its stretches."""
     stretches = chunk.divided(STRETCH_SECONDS)
-    for extractor in extractors if len(stretches) > 1 else ():
+    blockwise = [one for one in extractors if not isinstance(one, ChunkExtractor)]
+    for extractor in blockwise if len(stretches) > 1 else ():
         cached = (one.entry(extractor, cache).path.exists() for one in (chunk, *stretches))
         if not next(cached) and any(cached):
             return stretches

@@ -9,14 +9,12 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from earsight.base.arrays import Array, Bools, Ints
-from earsight.base.progress import progress
 from earsight.extract.sampling import evenly
 from earsight.networks.band_statistics import FRAMES_PER_SECOND, PACKED_SIZE, unpack
 from earsight.networks.compact import CompactNetwork
 from earsight.recipes.scenes_recipe import SceneNetworkSettings
-from earsight.recipes.training import FitSettings
 from earsight.training.embeddings import Blocks
-from earsight.training.loop import fit, seeded
+from earsight.training.loop import fit_steps, seeded
 from earsight.training.mixtures import levelled, through_microphones
 
 _DILATIONS = (1, 2)
@@ -103,19 +101,17 @@ def _fit_members(
     for own in weight:  # All classes weigh alike, so that the logits hold no prior.
         own *= own.sum() / classes / np.bincount(target, own).clip(min=1)[target]
 
-    def loss_of(_: Ints) -> Tensor:
+    def next_loss() -> Tensor:
         drawn = torch.randint(len(bands), (_BATCH_SECONDS,)).numpy()
         logits = network(through_microphones(levelled(unpack(bands[drawn]))))[:, :, 0].mT
         truth = torch.from_numpy(target[drawn]).long().expand(len(sees), -1)
         losses = cross_entropy(logits, truth, reduction="none", label_smoothing=_LABEL_SMOOTHING)
-        advance(1)
         return (losses * torch.from_numpy(weight[:, drawn])).sum()
 
     steps = max(round(settings.steps * (len(bands) / _REFERENCE_SECONDS) ** 0.5), 1)
-    rates = FitSettings(learning_rate=_LEARNING_RATE, schedule="cosine", batch_size=1, epochs=1)
-    with seeded(seed, threads=1), progress("Training the network", steps) as advance:
+    with seeded(seed, threads=1):
         network = CompactNetwork(
             len(sees), settings.width, classes, FRAMES_PER_SECOND, dilations=_DILATIONS
         )
-        fit(network, loss_of, steps, rates, seed)
+        fit_steps(network, next_loss, steps, _LEARNING_RATE, "Training the network")
     return network

@@ -94,29 +94,26 @@ def train_frozen(
     """
     file, classes = features.file_index, len(task.classes.names)
     label, smooth = task.label_by_block(file), recipe.head.context
-
-    known_label = {
-        name: np.where(own.known & ~own.silent, label, -1) for name, own in features.clean.items()
-    }
+    usable = {name: own.known & ~own.silent for name, own in features.clean.items()}
+    labelled = {name: own & (label >= 0) for name, own in usable.items()}
 
     def fit_head(name: str, blocks: Ints) -> nn.Module:
-        own, spoiled = features.clean[name], features.spoiled[name].within(blocks)
-        known = own.known[blocks] & ~own.silent[blocks]
-        rows, values = known.any(axis=1), own.values
-        if network := networks.get(blocks.tobytes()) if name == "sound" else None:
+        values, spoiled = features.clean[name].values, features.spoiled[name].within(blocks)
+        network = networks.get(blocks.tobytes()) if name == "sound" else None
+        if network:
             values, spoiled = WithoutBands(values), spoiled[..., :-PACKED_SIZE]
-        labels = blocks[rows], known[rows], label[blocks[rows]]
+        used = blocks[usable[name][blocks].any(axis=1)]
+        labels = used, usable[name][used], label[used]
         head = fit_scene_head(name, values, *labels, spoiled, classes, recipe.head, seed)
         return WithNetwork(head, network, recipe.network.share) if network else head
 
     def fit_heads(blocks: Ints) -> Heads:
-        taught = (name for name, own in known_label.items() if (own[blocks] >= 0).any())
-        return {name: fit_head(name, blocks) for name in taught}
+        return {name: fit_head(name, blocks) for name, own in labelled.items() if own[blocks].any()}
 
     models = CrossValidation(task.folds, file, fit_heads)
     folds, networks = dict.fromkeys([*task.test_folds, task.kept_out]), {}
     if recipe.has_network and "sound" in features.clean:
-        sound = features.clean["sound"].values, known_label["sound"]
+        sound = features.clean["sound"].values, np.where(usable["sound"], label, -1)
         networks = fit_networks(*sound, models.training_sets(folds), classes, recipe.network, seed)
     steps: dict[str, Floats] = defaultdict(lambda: np.full((*label.shape, classes), np.nan, "f"))
     fitted = {}

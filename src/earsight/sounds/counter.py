@@ -8,19 +8,17 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from earsight.base.arrays import Bools, Ints
-from earsight.base.progress import progress
 from earsight.networks.band_statistics import FRAMES_PER_SECOND, heard_frames, unpack
 from earsight.networks.compact import CompactNetwork
 from earsight.networks.counter import new_counter
 from earsight.recipes.sounds_recipe import SoundsRecipe
-from earsight.recipes.training import FitSettings
 from earsight.sounds.batches import draw_distractors
 from earsight.sounds.negatives import Negatives
 from earsight.sounds.network import allowed_by_member, size_for
 from earsight.sounds.pass_moments import FRAMES, PassMoments
 from earsight.sounds.roads import Roads
 from earsight.sounds.training_set import TrainingSet
-from earsight.training.loop import fit, seeded
+from earsight.training.loop import fit_steps, seeded
 from earsight.training.mixtures import gains, levelled, through_microphones
 
 _REAL, _COMPOSED = 6, 16
@@ -44,23 +42,20 @@ def fit_counter(
     members, classes = len(sees), data.target.shape[2]
     allowed = allowed_by_member(negatives, members, classes)[..., taught.columns]
 
-    def loss_of(_: Ints) -> Tensor:
+    def next_loss() -> Tensor:
         clips, bells, parts, distractor = next(batches)
         logits: Tensor = counter(clips)[..., taught.columns]
         weight = torch.from_numpy(sees_part)[:, parts, None] * allowed[:, distractor]
         known = bells.isfinite() * heard_frames(clips)
-        advance(1)
         return (weight[:, :, None] * known * (softplus(logits) - bells.nan_to_num() * logits)).sum()
 
     # Composed roads take some learning, however little real sound there is.
     steps = max(size_for(data, recipe.network)[1], recipe.network.steps // 2)
     steps = min(round(_STEPS * steps), _MOST_STEPS)
-    rate = recipe.network.learning_rate
-    settings = FitSettings(learning_rate=rate, schedule="cosine", batch_size=1, epochs=1)
-    with seeded(seed, threads=1), progress("Training the counter", steps) as advance:
+    with seeded(seed, threads=1):
         batches = _batches(data, taught, part, negatives, recipe)
         counter = new_counter(members, classes)
-        fit(counter, loss_of, steps, settings, seed)
+        fit_steps(counter, next_loss, steps, recipe.network.learning_rate, "Training the counter")
     return counter
 
 

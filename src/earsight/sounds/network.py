@@ -5,17 +5,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from earsight.base.arrays import Bools, Ints
+from earsight.base.arrays import Bools
 from earsight.base.clock import BLOCK_SECONDS
-from earsight.base.progress import progress
 from earsight.networks.band_statistics import FRAMES_PER_SECOND
 from earsight.networks.compact import CompactNetwork
 from earsight.recipes.sounds_recipe import CompactNetworkSettings, SoundsRecipe
-from earsight.recipes.training import FitSettings
 from earsight.sounds.batches import Batches
 from earsight.sounds.negatives import Negatives
 from earsight.sounds.training_set import TrainingSet, label_loss
-from earsight.training.loop import fit, seeded
+from earsight.training.loop import fit_steps, seeded
 
 _SOFTNESS = 3
 _UNFAMILIAR_WEIGHT = 0.2
@@ -60,7 +58,7 @@ def fit_network(
     boost = odds.clamp(min=1) ** recipe.training.balance
     allowed = allowed_by_member(negatives, members, classes)
 
-    def loss_of(_: Ints) -> Tensor:
+    def next_loss() -> Tensor:
         batch = batches.draw()
         outputs: Tensor = network(batch.clips)
         logits, unfamiliar = outputs[..., :-1], outputs[..., -1]
@@ -69,20 +67,17 @@ def fit_network(
         loss = (weight * label_loss(logits, batch.labels, batch.owner, boost, _SOFTNESS)).sum()
         weight = weight[:, batch.owner, None]
         strange = softplus(unfamiliar) - batch.synthetic[batch.owner, None] * unfamiliar
-        loss = loss + _UNFAMILIAR_WEIGHT * (weight.amin(dim=3) * batch.heard * strange).sum()
-        advance(1)
-        return loss
+        return loss + _UNFAMILIAR_WEIGHT * (weight.amin(dim=3) * batch.heard * strange).sum()
 
     width, steps = size_for(data, recipe.network)
     rate = recipe.network.learning_rate * (recipe.network.width / width) ** 0.5
-    settings = FitSettings(learning_rate=rate, schedule="cosine", batch_size=1, epochs=1)
     # One thread, so that sums never depend on the number of cores.
-    with seeded(seed, threads=1), progress("Training the network", steps) as advance:
+    with seeded(seed, threads=1):
         batches = Batches(data, part, negatives.clips if negatives else None, recipe)
         network = CompactNetwork(
             members, width, classes + 1, recipe.window_seconds * FRAMES_PER_SECOND
         )
         network.last.bias.data[..., :classes] = -odds.log()
         network.last.bias.data[..., classes:] = -3
-        fit(network, loss_of, steps, settings, seed)
+        fit_steps(network, next_loss, steps, rate, "Training the network")
     return network

@@ -105,6 +105,20 @@ def fit(
     network.eval()
 
 
+def fit_steps(
+    network: nn.Module, next_loss: Callable[[], Tensor], steps: int, rate: float, title: str
+) -> None:
+    """Minimise a loss that draws its own batches, with a learning rate that falls as a cosine."""
+
+    def loss_of(_: Ints) -> Tensor:
+        advance(1)
+        return next_loss()
+
+    settings = FitSettings(learning_rate=rate, schedule="cosine", batch_size=1, epochs=1)
+    with progress(title, steps) as advance:
+        fit(network, loss_of, steps, settings, seed=0)
+
+
 def learning_rate(settings: FitSettings, epoch: float, epochs: int) -> float:
     """Give the rate part of the way through training."""
     if settings.schedule == "constant":
